@@ -1,0 +1,29 @@
+"""What class names mean, however people spell them."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from mitocount.tables import plain
+
+Meaning = Literal["mitosis", "candidate", "rejected", "tumor", "excluded", "other"]
+
+_TUMOR = re.compile(r"(invasive|viable)?(tumou?r|carcinoma|cancer|invasive)(area|region|outline)?\d*")
+_EXCLUDED = re.compile(r"necro|insitu|^[dl]?cis\d*$|ignor|exclu|art[ei]fact")
+_MITOSIS = re.compile(r"(normal|atypical|typical|confirmed)?(mitos[ie]s?|mitotic(figure|cell)?s?|mf)\d*")
+_CANDIDATE = re.compile(r"candidate|disputed")
+_REJECTED = re.compile(r"reject|lookalike|impost[eo]r|negative|(not?|non)a?mito")
+
+
+@lru_cache(4096)
+def meaning(label: str) -> Meaning:
+    parts = [plain(part) for part in label.split(":")]
+    if any(_EXCLUDED.search(part) for part in parts):
+        return "excluded"
+    if _TUMOR.fullmatch(parts[0]):
+        return "tumor"
+    if any(_REJECTED.search(part) for part in parts):
+        return "rejected"
+    if any(_CANDIDATE.search(part) for part in parts):
+        return "candidate"
+    return "mitosis" if _MITOSIS.fullmatch(parts[0]) else "other"

@@ -1,0 +1,138 @@
+"""GeoJSON as QuPath 0.2 to 0.7 writes and reads it."""
+
+import json
+import math
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import shapely
+from shapely.errors import ShapelyError
+from shapely.geometry import mapping, shape
+from shapely.geometry.base import BaseGeometry
+
+from mitocount.annotations.model import MAX_COORDINATE_PX, Annotation, Color, valid_area
+from mitocount.errors import MitocountError
+
+_OLD_KINDS = {"PathDetectionObject": "detection", "PathCellObject": "cell", "PathTileObject": "tile"}
+_MALFORMED = (AttributeError, IndexError, KeyError, TypeError, ValueError, OverflowError, ShapelyError)
+
+
+def from_geojson(document: Any, subject: object) -> list[Annotation]:
+    """Read a FeatureCollection, a list of features, one feature or one bare geometry."""
+    features = document.get("features", [document]) if isinstance(document, dict) else document
+    if not isinstance(features, list):
+        raise MitocountError(subject, "it is not GeoJSON", "Export the objects from QuPath as GeoJSON")
+    annotations = []
+    for number, feature in enumerate(features, 1):
+        try:
+            annotations += _read_feature(feature)
+        except _MALFORMED as error:
+            raise MitocountError(
+                subject,
+                f"object {number} is not valid GeoJSON ({error!s:.100})",
+                "Export it again from QuPath",
+            ) from error
+    return annotations
+
+
+def read_geometry(geometry: Any) -> BaseGeometry:
+    """Raises ValueError for whatever is not a finite GeoJSON geometry."""
+    try:
+        with np.errstate(invalid="ignore"):
+            read = shape(geometry)
+    except _MALFORMED as error:
+        raise ValueError(f"no geometry: {error}") from error
+    if not (np.abs(shapely.get_coordinates(read)) <= MAX_COORDINATE_PX).all():
+        raise ValueError("a coordinate is not a finite number of pixels")
+    return shapely.force_2d(read) if read.has_z else read
+
+
+def _read_feature(feature: dict[str, Any]) -> list[Annotation]:
+    geometry = feature["geometry"] if feature["type"] == "Feature" else feature
+    properties = feature.get("properties") or {}
+    label, color = _read_class(
+        properties.get("classification") or properties.get("class") or properties.get("label")
+    )
+    measurements = properties.get("measurements") or {}
+    if isinstance(measurements, list):
+        measurements = {each["name"]: each["value"] for each in measurements}
+    if properties.get("score") is not None:
+        measurements = {"score": properties["score"], **measurements}
+    identifier = None if feature.get("id") is None else str(feature["id"])
+    is_old_kind = identifier is not None and identifier.startswith("Path") and identifier.endswith("Object")
+    kind = properties.get("objectType") or properties.get("object_type") or _OLD_KINDS.get(identifier or "")
+    children = [child for each in properties.get("childObjects", ()) for child in _read_feature(each)]
+    if kind == "root":
+        return children
+    extras = {key: properties[key] for key in ("isLocked", "color") if properties.get(key)}
+    extras |= {
+        key: held[key] for key, held in (("plane", geometry), ("nucleusGeometry", feature)) if key in held
+    }
+    read = read_geometry(geometry)
+    parts = read.geoms if isinstance(read, shapely.GeometryCollection) else [read]
+    return [
+        Annotation(
+            part,
+            label=label,
+            name=None if properties.get("name") is None else str(properties["name"]),
+            id=None if is_old_kind or len(parts) > 1 else identifier,
+            color=color,
+            kind=str(kind or "annotation"),
+            shape="ellipse" if geometry.get("isEllipse") else None,
+            measurements={
+                key: math.nan if value is None else float(value) for key, value in measurements.items()
+            },
+            metadata={key: str(value) for key, value in (properties.get("metadata") or {}).items()},
+            extras=extras,
+        )
+        for part in parts
+    ] + children
+
+
+def _read_class(classification: Any) -> tuple[str | None, Color | None]:
+    if not isinstance(classification, dict):
+        return (str(classification) if classification else None), None
+    label = classification.get("name") or ": ".join(classification.get("names", ()))
+    color = classification.get("color", classification.get("colorRGB"))
+    if isinstance(color, int):
+        color = (color >> 16 & 255, color >> 8 & 255, color & 255)
+    return str(label) or None, (int(color[0]), int(color[1]), int(color[2])) if color else None
+
+
+def class_color(annotation: Annotation) -> Color:
+    """QuPath cannot import a class without a colour, so a missing one is derived from the name."""
+    red, green, blue = zlib.crc32((annotation.label or "").encode()).to_bytes(4)[:3]
+    return annotation.color or (red, green, blue)
+
+
+def to_feature(annotation: Annotation) -> dict[str, Any]:
+    """Outlines that cross themselves are mended, since QuPath cannot import them."""
+    extras = dict(annotation.extras)
+    geometry = dict(mapping(valid_area(annotation.geometry) if annotation.is_area else annotation.geometry))
+    feature: dict[str, Any] = {"type": "Feature", **({"id": annotation.id} if annotation.id else {})}
+    for key, holder in (("plane", geometry), ("nucleusGeometry", feature)):
+        if key in extras:
+            holder[key] = extras.pop(key)
+    if annotation.shape == "ellipse":
+        geometry["isEllipse"] = True
+    properties: dict[str, Any] = {"objectType": annotation.kind, **extras}
+    if annotation.name is not None:
+        properties["name"] = annotation.name
+    if annotation.label:
+        names = annotation.label.split(": ")
+        naming = {"names": names} if len(names) > 1 else {"name": annotation.label}
+        properties["classification"] = {**naming, "color": class_color(annotation)}
+    if annotation.measurements:
+        properties["measurements"] = {
+            key: value if math.isfinite(value) else json.dumps(value)
+            for key, value in annotation.measurements.items()
+        }
+    if annotation.metadata:
+        properties["metadata"] = dict(annotation.metadata)
+    return {**feature, "geometry": geometry, "properties": properties}
+
+
+def format_geojson(annotations: Iterable[Annotation]) -> str:
+    return json.dumps({"type": "FeatureCollection", "features": [to_feature(each) for each in annotations]})

@@ -1,0 +1,51 @@
+"""The one model of annotations, which every format reads into and writes from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+Shape = Literal["rectangle", "ellipse", "spline", "ruler"]
+Color = tuple[int, int, int]
+
+MAX_COORDINATE_PX = 1e9
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """An object on a slide, in level-0 pixels. Outlines are kept as drawn, even if they cross themselves."""
+
+    geometry: BaseGeometry
+    label: str | None = None  # the class; QuPath's derived classes read "Parent: Child"
+    name: str | None = None
+    id: str | None = None
+    color: Color | None = None  # of the class
+    kind: str = "annotation"  # QuPath's object type
+    shape: Shape | None = None  # the tool that drew it, where the geometry cannot tell
+    image: str | None = None  # in files that cover several images
+    measurements: Mapping[str, float] = field(default_factory=dict)
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    # QuPath's properties that mean nothing to us (plane, lock, nucleus), kept for writing back.
+    extras: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def is_area(self) -> bool:
+        return isinstance(self.geometry, shapely.Polygon | shapely.MultiPolygon)
+
+
+def valid_area(geometry: BaseGeometry) -> BaseGeometry:
+    """What a hand-drawn outline encloses. A loop drawn twice stays inside."""
+    return (
+        geometry
+        if geometry.is_valid
+        else shapely.make_valid(geometry, method="structure", keep_collapsed=False)
+    )
+
+
+def only_areas(geometry: BaseGeometry) -> BaseGeometry:
+    """Without the lines and points that cutting one area with another can leave."""
+    parts = shapely.get_parts(shapely.get_parts(geometry))
+    parts = parts[shapely.area(parts) > 0]
+    return parts[0] if len(parts) == 1 else shapely.MultiPolygon(list(parts))

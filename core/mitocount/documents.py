@@ -1,0 +1,62 @@
+"""The base of everything that is stored as JSON."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from mitocount.errors import MitocountError
+from mitocount.files import read_text
+
+
+class Record(BaseModel):
+    """An immutable value. Unknown keys are refused, since dropping them would lose data."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Document(Record):
+    """A record that is stored, and so carries the version of its format."""
+
+    NEWEST: ClassVar[int] = 1
+    format_version: int = 1
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_newer(cls, data: Any) -> Any:
+        version = data.get("format_version") if isinstance(data, dict) else None
+        if isinstance(version, int) and version > cls.NEWEST:
+            raise ValueError(f"format version {version} needs a newer mitocount; this one reads {cls.NEWEST}")
+        return data
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        with validating(path):
+            return cls.model_validate(read_json(Path(path)))
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise MitocountError(path, f"it is not valid JSON ({error})", "Export it again") from error
+
+
+@contextmanager
+def validating(subject: object) -> Iterator[None]:
+    """Turn pydantic's report into one line about its first fault."""
+    try:
+        yield
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"]))
+        message = fault["msg"].removeprefix("Value error, ")
+        raise MitocountError(
+            subject, f"{where}: {message}" if where else message, "Correct that and try again"
+        ) from error

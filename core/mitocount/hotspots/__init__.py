@@ -1,0 +1,1 @@
+"""Finding where figures are densest. Everything here is pure, and in µm."""

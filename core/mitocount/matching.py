@@ -1,0 +1,52 @@
+"""The one matcher of points: for scoring detectors, comparing annotators and keeping verdicts."""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.spatial import KDTree
+
+HIT_RADIUS_UM = 7.5
+
+
+def match_points(a_um: np.ndarray, b_um: np.ndarray, radius_um: float = HIT_RADIUS_UM) -> np.ndarray:
+    """Index pairs, one to one, within the radius: as many as possible, then as near as possible."""
+    if not len(a_um) or not len(b_um):
+        return np.empty((0, 2), int)
+    # Sorted first, so that input order cannot decide a tie.
+    a_order, b_order = np.lexsort(a_um.T), np.lexsort(b_um.T)
+    near = KDTree(a_um[a_order]).sparse_distance_matrix(
+        KDTree(b_um[b_order]), radius_um * (1 + 1e-9), output_type="ndarray"
+    )
+    # Each point of `a` may take a private stand-in, dearer than any chain of real pairs.
+    n, m = len(a_um), len(b_um)
+    own = np.arange(n)
+    costs = np.r_[1 + near["v"] / radius_um, np.full(n, min(n, m) + 3.0)]
+    places = np.array([np.r_[near["i"], own], np.r_[near["j"], m + own]], np.int32)
+    rows, columns = min_weight_full_bipartite_matching(coo_array((costs, places), shape=(n, m + n)).tocsr())
+    real = columns < m
+    return np.column_stack([a_order[rows[real]], b_order[columns[real]]])
+
+
+def hits_by_rank(truth_um: np.ndarray, found_um: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Which detections add a hit when taken from the highest score down.
+
+    Summed above any threshold, they equal the largest matching at that threshold.
+    """
+    hits = np.zeros(len(found_um), bool)
+    if not len(truth_um) or not len(found_um):
+        return hits
+    near = KDTree(truth_um).query_ball_point(found_um, HIT_RADIUS_UM * (1 + 1e-9))
+    holder: dict[int, int] = {}
+
+    def seat(found: int, tried: set[int]) -> bool:
+        for truth in near[found]:
+            if truth not in tried:
+                tried.add(truth)
+                if truth not in holder or seat(holder[truth], tried):
+                    holder[truth] = found
+                    return True
+        return False
+
+    for found in np.argsort(-scores, kind="stable"):
+        hits[found] = seat(found, set())
+    return hits

@@ -1,0 +1,52 @@
+"""The fast detector: a small, fully convolutional network."""
+
+import numpy as np
+import timm
+import torch
+from torch import nn
+
+from mitocount.detection.peaks import STRIDE_PX
+from mitocount.errors import MitocountError
+
+_HEAD_CHANNELS = 48
+
+
+class PointNetwork(nn.Module):
+    """Maps RGB bytes (N, H, W, 3) to a logit and an x and y offset for each cell (N, 3, H/8, W/8).
+
+    The backbone's stride-16 stage runs at stride 8. That keeps the field of view near the size of a
+    training crop, and makes a score depend less on where a figure falls in its cell.
+    """
+
+    def __init__(self, backbone: str, *, pretrained: bool = False) -> None:
+        super().__init__()
+        try:
+            self.backbone = timm.create_model(
+                backbone, pretrained=pretrained, features_only=True, out_indices=(3,)
+            )
+        except (OSError, RuntimeError) as error:
+            raise MitocountError(
+                backbone, f"the backbone cannot be loaded ({error})", "Check its name and your connection"
+            ) from error
+        strided = [m for m in self.backbone.modules() if isinstance(m, nn.Conv2d) and m.stride == (2, 2)]
+        for conv in strided[STRIDE_PX.bit_length() - 1 :]:
+            conv.stride = (1, 1)
+        self.neck = nn.Sequential(
+            nn.Conv2d(self.backbone.feature_info.channels()[0], _HEAD_CHANNELS, 1, bias=False),
+            nn.BatchNorm2d(_HEAD_CHANNELS),
+            nn.ReLU(),
+        )
+        self.head = nn.Conv2d(_HEAD_CHANNELS, 3, 3, padding=1)
+        nn.init.normal_(self.head.weight, std=0.01)
+        self.head.bias = nn.Parameter(torch.tensor([-4.0, 0, 0]))
+
+    def forward(self, pixels: torch.Tensor) -> torch.Tensor:
+        scaled = (pixels.permute(0, 3, 1, 2).float() - 160) / 64
+        return self.head(self.neck(self.backbone(scaled)[0]))
+
+
+def run_network(network: nn.Module, pixels: np.ndarray) -> np.ndarray:
+    """The maps of a batch, on the network's device, in half precision on a GPU."""
+    device = next(network.parameters()).device
+    with torch.inference_mode(), torch.autocast(device.type, enabled=device.type == "cuda"):
+        return network(torch.from_numpy(pixels).to(device)).float().cpu().numpy()

@@ -1,0 +1,123 @@
+"""The countable region: the tumour outline, less what is excluded, less glass."""
+
+from collections.abc import Collection, Iterable
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+import shapely
+from pydantic import PlainSerializer, PlainValidator, WithJsonSchema
+from shapely.geometry import mapping
+from shapely.geometry.base import BaseGeometry
+
+from mitocount.annotations.classes import meaning
+from mitocount.annotations.geojson import read_geometry
+from mitocount.annotations.model import Annotation, only_areas, valid_area
+from mitocount.documents import Record
+from mitocount.errors import MitocountError
+from mitocount.frames import PixelSize
+from mitocount.tables import plain
+
+MAX_OUTLINE_VERTICES = 1_000_000
+UNCLASSIFIED = "(no class)"
+
+
+def _read_area(value: Any) -> BaseGeometry:
+    geometry = value if isinstance(value, BaseGeometry) else read_geometry(value)
+    if not isinstance(geometry, shapely.Polygon | shapely.MultiPolygon):
+        raise ValueError("it must be a Polygon or a MultiPolygon")
+    return valid_area(geometry)
+
+
+# An area in level-0 pixels, stored as a GeoJSON geometry.
+Area = Annotated[
+    Any,
+    PlainValidator(_read_area),
+    PlainSerializer(mapping),
+    WithJsonSchema({"type": "object", "description": "A GeoJSON Polygon or MultiPolygon in level-0 pixels"}),
+]
+
+
+class Outline(Record):
+    """The tumour less its excluded parts, and the classes that drew it."""
+
+    polygon_px: Area
+    tumor_classes: tuple[str, ...] = ()
+    excluded_classes: tuple[str, ...] = ()
+    unused_classes: tuple[str, ...] = ()
+
+
+class Region(Record):
+    source: Literal["outline", "tissue"]
+    area_mm2: float
+    outline: Outline | None
+    tissue_px: Area
+
+    @property
+    def countable_px(self) -> BaseGeometry:
+        return _countable(self.tissue_px, self.outline.polygon_px) if self.outline else self.tissue_px
+
+
+@lru_cache(32)
+def _countable(tissue_px: BaseGeometry, outline_px: BaseGeometry) -> BaseGeometry:
+    return only_areas(tissue_px.intersection(outline_px))
+
+
+def outline_of(
+    annotations: Iterable[Annotation], subject: object, tumor_classes: Collection[str] = ()
+) -> Outline:
+    """Areas classed as tumour are the outline. Where there are none, those with no class are."""
+    areas = [each for each in annotations if each.is_area and each.kind == "annotation"]
+    if sum(shapely.get_num_coordinates([each.geometry for each in areas])) > MAX_OUTLINE_VERTICES:
+        raise MitocountError(
+            subject, f"it has over {MAX_OUTLINE_VERTICES:,} vertices", "Simplify the outline"
+        )
+    labels = {each.label or UNCLASSIFIED for each in areas}
+    if tumor_classes:
+        tumor = {label for label in labels if plain(label) in map(plain, tumor_classes)}
+    else:
+        tumor = {label for label in labels if meaning(label) == "tumor"} or labels & {UNCLASSIFIED}
+    if labels and not tumor:
+        raise MitocountError(
+            subject,
+            f"the outline has no tumour, only {', '.join(sorted(labels))}",
+            "Class the tumour as Tumor, or name its class with --tumor-class",
+        )
+    excluded = {label for label in labels - tumor if meaning(label) == "excluded"}
+    inside, outside = (
+        shapely.union_all(
+            [valid_area(each.geometry) for each in areas if (each.label or UNCLASSIFIED) in chosen]
+        )
+        for chosen in (tumor, excluded)
+    )
+    polygon = only_areas(inside.difference(outside))
+    if polygon.is_empty:
+        cause = "the excluded classes cover all of it" if inside.area else "it encloses no area"
+        raise MitocountError(subject, f"the outline is empty: {cause}", "Draw around the tumour")
+    return Outline(
+        polygon_px=polygon,
+        tumor_classes=tuple(sorted(tumor)),
+        excluded_classes=tuple(sorted(excluded)),
+        unused_classes=tuple(sorted(labels - tumor - excluded)),
+    )
+
+
+def check_on_slide(name: str, outline: Outline, size_px: tuple[int, int]) -> None:
+    if not outline.polygon_px.intersection(shapely.box(0, 0, *size_px)).area:
+        raise MitocountError(
+            name,
+            f"the outline lies off the slide ({size_px[0]} × {size_px[1]} px)",
+            "Use this slide's outline, in level-0 pixels",
+        )
+
+
+def countable_region(
+    name: str, tissue_px: BaseGeometry, outline: Outline | None, pixel_size: PixelSize
+) -> Region:
+    if tissue_px.is_empty:
+        raise MitocountError(name, "it is blank: no H&E-stained tissue was found", "Check the scan")
+    region = Region(
+        source="outline" if outline else "tissue", area_mm2=0, outline=outline, tissue_px=tissue_px
+    )
+    if region.countable_px.is_empty:
+        raise MitocountError(name, "the outline holds only glass, no tissue", "Use this slide's outline")
+    return region.but(area_mm2=round(pixel_size.area_mm2(region.countable_px), 6))

@@ -1,0 +1,1 @@
+"""Reading slides and finding their tissue."""

@@ -1,0 +1,91 @@
+"""Opening whole slides and plain images."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import openslide
+from PIL import Image
+
+from mitocount.errors import MitocountError
+from mitocount.frames import PixelSize, qupath_bounds, slide_pixel_size
+from mitocount.slides.jpeg_tiles import jpeg_levels
+from mitocount.slides.levels import ArrayLevel, Level, OpenSlideLevel, on_white
+from mitocount.slides.slide import Slide
+from mitocount.slides.stain import check_brightfield, not_brightfield
+
+MAX_PLAIN_PIXELS = 150_000_000
+_PLAIN_FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
+_UM_PER_INCH = 25_400
+
+# Its warnings quote tags, which can name a patient.
+logging.getLogger("tifffile").disabled = True
+
+
+@contextmanager
+def open_slide(path: str | Path, mpp: float | PixelSize | None = None) -> Iterator[Slide]:
+    """Open anything that OpenSlide does, or a PNG, JPEG, BMP or TIFF region."""
+    path = Path(path)
+    if not path.is_file():
+        raise MitocountError(path, "there is no such file", "Check the path")
+    with ExitStack() as stack:
+        try:
+            slide = _whole_slide(path, mpp, stack) if is_whole_slide(path) else _plain_image(path, mpp)
+        except Image.DecompressionBombError as error:
+            raise _too_large(path) from error
+        except (openslide.OpenSlideError, OSError, ValueError, SyntaxError) as error:
+            raise MitocountError(
+                path.name,
+                f"it is truncated, damaged or not a slide ({str(error).replace(str(path), path.name)})",
+                "Copy or export it again",
+            ) from error
+        yield slide
+
+
+def is_whole_slide(path: Path) -> bool:
+    return openslide.OpenSlide.detect_format(path) is not None
+
+
+def _whole_slide(path: Path, mpp: float | PixelSize | None, stack: ExitStack) -> Slide:
+    slide = stack.enter_context(openslide.OpenSlide(path))
+    levels: list[Level] = [OpenSlideLevel(slide, *each) for each in enumerate(slide.level_downsamples)]
+    # Last, and least reduced last of all, as the fastest at their resolution.
+    levels += sorted(
+        jpeg_levels(slide, stack.enter_context(path.open("rb"))), key=lambda level: -level.shrink
+    )
+    x, y, width, height = qupath_bounds(slide.properties, slide.dimensions)
+    sizes = [slide.properties.get(f"openslide.mpp-{axis}") for axis in "xy"]
+    stated = (float(sizes[0]), float(sizes[1])) if sizes[0] and sizes[1] else None
+    try:
+        pixel_size = slide_pixel_size(path.name, stated, mpp)
+    except MitocountError:
+        # Asking for a pixel size would mislead if the image is of the wrong kind anyway.
+        if max(smallest := slide.level_dimensions[-1]) <= 4096:
+            check_brightfield(path.name, levels[slide.level_count - 1].read(0, 0, *smallest)[0])
+        raise
+    return Slide(path.name, (width, height), pixel_size, levels, (x, y))
+
+
+def _plain_image(path: Path, mpp: float | PixelSize | None) -> Slide:
+    with Image.open(path, formats=_PLAIN_FORMATS) as image:
+        if image.width * image.height > MAX_PLAIN_PIXELS:
+            raise _too_large(path)
+        if image.mode not in ("RGB", "RGBA", "P", "CMYK", "YCbCr"):
+            raise not_brightfield(path.name)
+        if image.has_transparency_data:
+            pixels = on_white(np.asarray(image.convert("RGBA")))[0]
+        else:
+            pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+        dpi = [float(each) for each in image.info.get("dpi", (0, 0))]
+    check_brightfield(path.name, pixels)
+    stated = (_UM_PER_INCH / dpi[0], _UM_PER_INCH / dpi[1]) if min(dpi) > 1 else None
+    size_px = (pixels.shape[1], pixels.shape[0])
+    return Slide(path.name, size_px, slide_pixel_size(path.name, stated, mpp), [ArrayLevel(pixels)])
+
+
+def _too_large(path: Path) -> MitocountError:
+    return MitocountError(
+        path.name, f"a plain image may have {MAX_PLAIN_PIXELS:,} pixels at most", "Save it as a tiled TIFF"
+    )

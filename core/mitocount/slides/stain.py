@@ -1,0 +1,47 @@
+"""Telling H&E from glass and from other kinds of image."""
+
+import cv2
+import numpy as np
+
+from mitocount.errors import MitocountError
+
+_WHITE = (255.0, 255.0, 255.0)
+_LEAST_STAIN = 5
+_SAMPLE_PIXELS = 250_000
+
+
+def _sample(pixels: np.ndarray) -> np.ndarray:
+    step = max(1, round((pixels.size / 3 / _SAMPLE_PIXELS) ** 0.5))
+    return np.ascontiguousarray(pixels[::step, ::step])
+
+
+def glass_color(pixels: np.ndarray) -> tuple[float, ...]:
+    """The colour of bright, even, nearly grey areas, which scanners tint."""
+    sample = _sample(pixels)
+    darkest, kernel = sample.min(-1), np.ones((5, 5))
+    even = cv2.morphologyEx(darkest, cv2.MORPH_GRADIENT, kernel) <= 6
+    glass = sample[even & (darkest >= 190) & (darkest < 255) & (np.ptp(sample, axis=-1) <= 20)]
+    return tuple(np.median(glass, 0)) if len(glass) > 0.02 * darkest.size else _WHITE
+
+
+def stained(pixels: np.ndarray, glass: tuple[float, ...] = _WHITE) -> np.ndarray:
+    """Both dyes absorb green most. Dust, shadows, and black or green ink do not."""
+    red, green, blue = (255 / channel for channel in glass)
+    return cv2.transform(pixels, np.array([[red / 2, -green, blue / 2]])) >= _LEAST_STAIN
+
+
+def not_brightfield(name: str) -> MitocountError:
+    return MitocountError(
+        name, "it is a fluorescence or other non-H&E image, not 8-bit brightfield colour", "Use an H&E scan"
+    )
+
+
+def check_brightfield(name: str, pixels: np.ndarray) -> None:
+    """Fluorescence is light on black. Brightfield, even beside black padding, has light in every channel."""
+    sample = _sample(pixels)
+    sample = sample[sample.min(-1) < 255]
+    lit = sample[sample.max(-1) > 8]
+    if len(sample) and not len(lit):
+        raise MitocountError(name, "it is blank: every pixel is black", "Check the scan")
+    if len(lit) and np.median(sample.min(-1)) < 15 and np.mean(lit.min(-1) > 70) < 0.1:
+        raise not_brightfield(name)

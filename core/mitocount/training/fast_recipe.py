@@ -1,0 +1,85 @@
+"""The recipe of the fast detector."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from mitocount.models.network import PointNetwork, run_network
+from mitocount.training.dataset import Sample
+from mitocount.training.mosaics import Mosaics
+from mitocount.training.validation import detect_samples
+
+MPP = 0.5
+_BATCH = 8
+_MITOSES_PER_BATCH = 56
+_MINE_EVERY_EPOCHS = 5
+
+
+class FastRecipe:
+    def __init__(
+        self,
+        samples: list[Sample],
+        device: torch.device,
+        *,
+        backbone: str,
+        pretrained: bool,
+        epochs: int,
+        seed: int,
+    ) -> None:
+        torch.manual_seed(seed)
+        self.device, self.epochs, self.seed = device, epochs, seed
+        self.mosaics = Mosaics(samples, MPP)
+        self.steps = math.ceil(len(self.mosaics.mitoses) / _MITOSES_PER_BATCH)
+        self.network: nn.Module = PointNetwork(backbone, pretrained=pretrained)
+        self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.optimizer: torch.optim.Optimizer = torch.optim.AdamW(
+            self.network.parameters(), 2e-3, weight_decay=0.05
+        )
+        total = epochs * self.steps
+        self.schedule: torch.optim.lr_scheduler.LRScheduler = torch.optim.lr_scheduler.LambdaLR(
+            self.optimizer,
+            lambda step: min((step + 1) / (0.03 * total), 0.51 + 0.49 * math.cos(math.pi * step / total)),
+        )
+        data = [
+            (s.path.name, s.mpp, s.has_negatives, s.mitoses_um.tolist(), s.lookalikes_um.tolist())
+            for s in samples
+        ]
+        self.identity = hashlib.sha256(repr((backbone, pretrained, epochs, seed, data)).encode()).hexdigest()
+        # Kept with the optimiser, so that a resumed run draws the same hard negatives.
+        self.optimizer.param_groups[0]["false_alarms"] = []
+
+    def batches(self, epoch: int, average: nn.Module) -> Iterator[list[torch.Tensor]]:
+        state, backgrounds = self.optimizer.param_groups[0], self.mosaics.backgrounds
+        if epoch % _MINE_EVERY_EPOCHS == _MINE_EVERY_EPOCHS - 1:
+            state["false_alarms"] = (state["false_alarms"] + self._mine(average))[
+                -len(self.mosaics.mitoses) :
+            ]
+        self.mosaics.false_alarms = [(backgrounds[i], np.array([x, y])) for i, x, y in state["false_alarms"]]
+        rng = np.random.default_rng([self.seed, epoch])
+        for _ in range(self.steps):
+            drawn = [self.mosaics.draw(rng) for _ in range(_BATCH)]
+            yield [torch.from_numpy(np.stack(part)).to(self.device) for part in zip(*drawn, strict=True)]
+
+    def _mine(self, network: nn.Module) -> list[tuple[int, float, float]]:
+        """The highest-scoring false alarms in the training images whose negatives can be trusted."""
+        index = {sample: i for i, sample in enumerate(self.mosaics.backgrounds)}
+        alarms = [
+            (score, index[sample], x, y)
+            for sample, peaks, hits in detect_samples(partial(run_network, network), list(index), MPP)
+            for x, y, score in peaks[~hits].tolist()
+        ]
+        return [alarm[1:] for alarm in sorted(alarms, reverse=True)[: len(self.mosaics.mitoses) // 3]]
+
+    def loss(self, batch: list[torch.Tensor]) -> torch.Tensor:
+        pixels, targets = batch
+        maps = self.network(pixels).float()
+        label, weight, offsets, near = targets[:, 0], targets[:, 1], targets[:, 2:4], targets[:, 4:]
+        wrong = functional.binary_cross_entropy_with_logits(maps[:, 0], label, weight, reduction="sum")
+        astray = (functional.smooth_l1_loss(maps[:, 1:], offsets, reduction="none", beta=0.2) * near).sum()
+        return (wrong + 0.1 * astray) / (2 * _MITOSES_PER_BATCH)
