@@ -1,0 +1,1 @@
+"""QuPath projects, the server's client, batch runs and the command line."""

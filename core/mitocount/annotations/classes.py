@@ -10,7 +10,8 @@ Meaning = Literal["mitosis", "candidate", "rejected", "tumor", "excluded", "othe
 
 _TUMOR = re.compile(r"(invasive|viable)?(tumou?r|carcinoma|cancer|invasive)(area|region|outline)?\d*")
 _EXCLUDED = re.compile(r"necro|insitu|^[dl]?cis\d*$|ignor|exclu|art[ei]fact")
-_MITOSIS = re.compile(r"(normal|atypical|typical|confirmed)?(mitos[ie]s?|mitotic(figure|cell)?s?|mf)\d*")
+_KIND = "(normal|a?typical|confirmed|unreviewed)?"
+_MITOSIS = re.compile(rf"{_KIND}(mitos[ie]s?|mitotic(figure|cell)?s?|mf){_KIND}\d*")
 _CANDIDATE = re.compile(r"candidate|disputed")
 _REJECTED = re.compile(r"reject|lookalike|impost[eo]r|negative|(not?|non)a?mito")
 

@@ -33,6 +33,7 @@ def fit(recipe: Recipe, device: torch.device, checkpoint: Path, progress: Progre
     decay = max(0.0, 1 - 20 / (recipe.epochs * recipe.steps))
     average = AveragedModel(recipe.network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
     scaler = torch.amp.GradScaler(device.type, enabled=device.type == "cuda")
+    is_mixed = scaler.is_enabled() or bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     parts: dict[str, Any] = {
         "network": recipe.network,
         "average": average,
@@ -43,7 +44,7 @@ def fit(recipe: Recipe, device: torch.device, checkpoint: Path, progress: Progre
     for epoch in range(_resume(checkpoint, recipe.identity, parts), recipe.epochs):
         recipe.network.train()
         for step, batch in enumerate(recipe.batches(epoch, average.module.eval()), 1):
-            with torch.autocast(device.type, enabled=scaler.is_enabled()):
+            with torch.autocast(device.type, enabled=is_mixed):
                 loss = recipe.loss(batch)
             recipe.optimizer.zero_grad()
             scaler.scale(loss).backward()

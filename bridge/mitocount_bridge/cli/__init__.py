@@ -1,0 +1,37 @@
+"""The command line. Each module in `commands` holds commands, and imports what is heavy only when run."""
+
+import importlib
+import pkgutil
+import sys
+
+import click
+
+from mitocount.errors import MitocountError
+from mitocount_bridge.cli import commands
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(package_name="mitocount")
+def mitocount() -> None:
+    """Count mitoses in the hotspot of an H&E whole slide. For research use."""
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    for _command in importlib.import_module(f"{commands.__name__}.{_module.name}").COMMANDS:
+        mitocount.add_command(_command)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        return mitocount.main(arguments, "mitocount", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        message, status = error.format_message(), 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "mitocount"
+        message, status = f"Error: {' '.join(error.format_message().split())} See '{command} --help'.", 2
+    except MitocountError as error:
+        message, status = f"Error: {error}", 1
+    except click.Abort:
+        message, status = "Stopped.", 130
+    print(message, file=sys.stderr)
+    return status

@@ -1,0 +1,1 @@
+"""One module for each subject. Its `COMMANDS` join the command line."""

@@ -1,0 +1,1 @@
+"""Schemes, and the score that a count earns."""
