@@ -14,7 +14,6 @@ from mitocount.annotations.geojson import read_geometry
 from mitocount.annotations.model import Annotation, only_areas, valid_area
 from mitocount.documents import Record
 from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
 from mitocount.tables import plain
 
 MAX_OUTLINE_VERTICES = 1_000_000
@@ -44,29 +43,33 @@ class Outline(Record):
     tumor_classes: tuple[str, ...] = ()
     excluded_classes: tuple[str, ...] = ()
     unused_classes: tuple[str, ...] = ()
+    # The QuPath objects that drew the tumour, and whether they were picked by hand and not by class.
+    object_ids: tuple[str, ...] = ()
+    selected: bool = False
 
 
 class Region(Record):
     source: Literal["outline", "tissue"]
     area_mm2: float
+    blurred_mm2: float  # left out of the area
     outline: Outline | None
-    tissue_px: Area
-
-    @property
-    def countable_px(self) -> BaseGeometry:
-        return _countable(self.tissue_px, self.outline.polygon_px) if self.outline else self.tissue_px
 
 
-@lru_cache(32)
-def _countable(tissue_px: BaseGeometry, outline_px: BaseGeometry) -> BaseGeometry:
-    return only_areas(tissue_px.intersection(outline_px))
+@lru_cache(16)
+def _shared(one: BaseGeometry, other: BaseGeometry) -> BaseGeometry:
+    return only_areas(one.intersection(other))
+
+
+def drawn_areas(annotations: Iterable[Annotation]) -> list[Annotation]:
+    """Those that people drew, and so neither cells nor our own hotspots."""
+    return [a for a in annotations if a.kind == "annotation" and a.is_area and "mitocount" not in a.metadata]
 
 
 def outline_of(
     annotations: Iterable[Annotation], subject: object, tumor_classes: Collection[str] = ()
 ) -> Outline:
     """Areas classed as tumour are the outline. Where there are none, those with no class are."""
-    areas = [each for each in annotations if each.is_area and each.kind == "annotation"]
+    areas = drawn_areas(annotations)
     if sum(shapely.get_num_coordinates([each.geometry for each in areas])) > MAX_OUTLINE_VERTICES:
         raise MitocountError(
             subject, f"it has over {MAX_OUTLINE_VERTICES:,} vertices", "Simplify the outline"
@@ -98,6 +101,7 @@ def outline_of(
         tumor_classes=tuple(sorted(tumor)),
         excluded_classes=tuple(sorted(excluded)),
         unused_classes=tuple(sorted(labels - tumor - excluded)),
+        object_ids=tuple(sorted(a.id for a in areas if a.id and (a.label or UNCLASSIFIED) in tumor)),
     )
 
 
@@ -110,14 +114,11 @@ def check_on_slide(name: str, outline: Outline, size_px: tuple[int, int]) -> Non
         )
 
 
-def countable_region(
-    name: str, tissue_px: BaseGeometry, outline: Outline | None, pixel_size: PixelSize
-) -> Region:
+def tumor_tissue(name: str, tissue_px: BaseGeometry, outline: Outline | None) -> BaseGeometry:
+    """The tissue inside the outline, or all of it where there is none."""
     if tissue_px.is_empty:
         raise MitocountError(name, "it is blank: no H&E-stained tissue was found", "Check the scan")
-    region = Region(
-        source="outline" if outline else "tissue", area_mm2=0, outline=outline, tissue_px=tissue_px
-    )
-    if region.countable_px.is_empty:
+    inside = _shared(tissue_px, outline.polygon_px) if outline else tissue_px
+    if inside.is_empty:
         raise MitocountError(name, "the outline holds only glass, no tissue", "Use this slide's outline")
-    return region.but(area_mm2=round(pixel_size.area_mm2(region.countable_px), 6))
+    return inside

@@ -28,6 +28,7 @@ def mpp(*, required: bool = False) -> Decorator:
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 model = click.option("--model", help="A model's name or folder.  [default: the bundled one]")
+device = click.option("--device", type=click.Choice(["cpu", "cuda"]), help="[default: cuda if present]")
 tumor_class = click.option(
     "--tumor-class", "tumor_classes", multiple=True, help="A class that marks tumour, if not Tumor."
 )

@@ -38,7 +38,7 @@ def mitoses_of(
 ) -> list[Annotation]:
     """The points of the named classes, else those classed as mitosis or not at all.
 
-    Where classes that we do not know may be hiding every mitosis, that is an error and not a count of 0.
+    Unknown classes that may hide every mitosis are an error, not a count of 0.
     """
     annotations = list(annotations)
     points = as_points(annotations)
@@ -48,7 +48,8 @@ def mitoses_of(
     if unknown and not chosen:
         raise MitocountError(
             subject,
-            f"no point is classed as {', '.join(classes) or 'mitosis'}, only {', '.join(sorted(unknown)[:10])}",
+            f"no point is classed as {', '.join(classes) or 'mitosis'}, "
+            f"only {', '.join(sorted(unknown)[:10])}",
             "Name the class to count with --class",
         )
     if annotations and not points and not any("mitocount" in each.metadata for each in annotations):

@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 import shapely
+from cachetools import LRUCache
 from shapely.geometry.base import BaseGeometry
 
 from mitocount.errors import MitocountError
@@ -15,11 +16,12 @@ from mitocount.hotspots.field import FieldFinder
 from mitocount.hotspots.grid import best_grid_window
 from mitocount.hotspots.hull import best_hull
 from mitocount.hotspots.pieces import split_into_pieces
-from mitocount.hotspots.settings import SearchSettings
+from mitocount.hotspots.settings import Method, SearchSettings
 from mitocount.hotspots.window import best_window
 
 MAX_FIGURES = 1_000_000
 MAX_REGION_SIDE_MM = 100
+_FARTHEST_UM = 1e8
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,6 @@ class Spot:
     members: np.ndarray
     ceiling: int  # no hotspot holds more; equal to the count once that is proven the best
     piece_um: BaseGeometry | None
-
-    @property
-    def area_um2(self) -> float:
-        """The countable area inside."""
-        if self.piece_um is None or self.piece_um is self.polygon_um:
-            return float(self.polygon_um.area)
-        return float(self.polygon_um.intersection(self.piece_um).area)
 
 
 class Search:
@@ -52,7 +47,7 @@ class Search:
         telling_count: int = 1,
     ) -> None:
         self.settings, self.area_um2, self.telling_count = settings, area_um2, telling_count
-        self.method = settings.method or ("window" if region_um is None else "field")
+        self.method: Method = settings.method or ("window" if region_um is None else "field")
         self.pieces: Sequence[BaseGeometry | None] = [None]
         if region_um is not None:
             if np.ptp(np.reshape(region_um.bounds, (2, 2)), axis=0).max() > MAX_REGION_SIDE_MM * 1000:
@@ -65,7 +60,10 @@ class Search:
             )
         self.has_full_area = self._is_full(self.pieces[0])
         self._finder = lru_cache(None)(self._new_finder)
-        self._lock = threading.Lock()  # prepared geometries are not safe to share
+        self._shared_um2 = lru_cache(32)(lambda piece, polygon: float(polygon.intersection(piece).area))
+        # A verdict leaves most of a review's searches as they were.
+        self._answers: LRUCache[tuple[bytes, bytes, int], list[Spot]] = LRUCache(8)
+        self._lock = threading.RLock()  # prepared geometries are not safe to share
 
     def _is_full(self, piece: BaseGeometry | None) -> bool:
         return piece is None or piece.area >= self.area_um2 * (1 - 1e-6)
@@ -77,12 +75,20 @@ class Search:
             return partial(best_grid_window, area_um2=self.area_um2, overlap=self.settings.overlap)
         return partial(best_hull if self.method == "hull" else best_window, area_um2=self.area_um2)
 
+    def countable_um2(self, spot: Spot) -> float:
+        if spot.piece_um is None or spot.piece_um is spot.polygon_um:
+            return float(spot.polygon_um.area)
+        with self._lock:
+            return self._shared_um2(spot.piece_um, spot.polygon_um)
+
     def locate(self, xy_um: np.ndarray) -> np.ndarray:
         """The piece that each point lies in, or -1."""
         if len(xy_um) > MAX_FIGURES:
             raise MitocountError("the figures", f"there are over {MAX_FIGURES:,}", "Raise --min-score")
-        if not np.isfinite(xy_um).all():
-            raise MitocountError("the figures", "a coordinate is NaN or infinite", "Correct or remove it")
+        if not (np.abs(xy_um) < _FARTHEST_UM).all():
+            raise MitocountError(
+                "the figures", "a coordinate is NaN, infinite or beyond any slide", "Correct or remove it"
+            )
         places = np.full(len(xy_um), -1)
         with self._lock:
             for index, piece in enumerate(self.pieces):
@@ -94,26 +100,32 @@ class Search:
 
     def hotspots(self, xy_um: np.ndarray, scores: np.ndarray, runners_up: int = 0) -> list[Spot]:
         """The hotspot, then the next-best ones that hold a figure and overlap none before them."""
-        places, weights = self.locate(xy_um), weigh(scores)
+        key = (xy_um.tobytes(), scores.tobytes(), runners_up)
+        with self._lock:
+            if key not in self._answers:
+                self._answers[key] = self._search(xy_um, weigh(scores), runners_up)
+            return self._answers[key]
+
+    def _search(self, xy_um: np.ndarray, weights: np.ndarray, runners_up: int) -> list[Spot]:
+        places = self.locate(xy_um)
         order = np.lexsort((weights, xy_um[:, 1], xy_um[:, 0]))
         left = {index: order[places[order] == index] for index in np.unique(places[places >= 0]).tolist()}
         spots: list[Spot] = []
         best: dict[int, Spot | None] = {}
-        with self._lock:
-            while len(spots) <= runners_up:
-                taken = [spot.polygon_um for spot in spots]
-                for index, held in left.items():
-                    if index not in best or ((spot := best[index]) and overlaps(spot.polygon_um, taken)):
-                        best[index] = self._best_in(index, held, xy_um, weights, taken) if len(held) else None
-                contenders = {index: spot for index, spot in best.items() if spot and len(spot.members)}
-                if not contenders:
-                    break
-                winner = max(contenders, key=lambda index: weights[contenders[index].members].sum())
-                ceiling = max(spot.ceiling for spot in contenders.values())
-                spots.append(replace(contenders[winner], ceiling=ceiling))
-                left[winner] = left[winner][~np.isin(left[winner], spots[-1].members)]
-                del best[winner]
-            return spots or [self._empty()]
+        while len(spots) <= runners_up:
+            taken = [spot.polygon_um for spot in spots]
+            for index, held in left.items():
+                if index not in best or ((spot := best[index]) and overlaps(spot.polygon_um, taken)):
+                    best[index] = self._best_in(index, held, xy_um, weights, taken) if len(held) else None
+            contenders = {index: spot for index, spot in best.items() if spot and len(spot.members)}
+            if not contenders:
+                break
+            winner = max(contenders, key=lambda index: weights[contenders[index].members].sum())
+            ceiling = max(spot.ceiling for spot in contenders.values())
+            spots.append(replace(contenders[winner], ceiling=ceiling))
+            left[winner] = left[winner][~np.isin(left[winner], spots[-1].members)]
+            del best[winner]
+        return spots or [self._empty()]
 
     def _best_in(
         self, index: int, held: np.ndarray, xy_um: np.ndarray, weights: np.ndarray, taken: list[BaseGeometry]

@@ -1,5 +1,7 @@
 """The fast detector: a small, fully convolutional network."""
 
+import logging
+
 import numpy as np
 import timm
 import torch
@@ -9,6 +11,9 @@ from mitocount.detection.peaks import STRIDE_PX
 from mitocount.errors import MitocountError
 
 _HEAD_CHANNELS = 48
+
+# It warns that the ImageNet classifier goes unused, which is the point.
+logging.getLogger("timm").setLevel(logging.ERROR)
 
 
 class PointNetwork(nn.Module):
@@ -28,6 +33,8 @@ class PointNetwork(nn.Module):
             raise MitocountError(
                 backbone, f"the backbone cannot be loaded ({error})", "Check its name and your connection"
             ) from error
+        if hasattr(self.backbone, "blocks"):  # MobileNets would run their later stages for nothing
+            self.backbone.blocks = self.backbone.blocks[: self.backbone.feature_info.get("stage")[0]]
         strided = [m for m in self.backbone.modules() if isinstance(m, nn.Conv2d) and m.stride == (2, 2)]
         for conv in strided[STRIDE_PX.bit_length() - 1 :]:
             conv.stride = (1, 1)

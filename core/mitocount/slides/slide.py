@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 
 import cv2
 import numpy as np
@@ -10,12 +12,15 @@ import openslide
 
 from mitocount.errors import MitocountError
 from mitocount.frames import PixelSize
+from mitocount.parallel import in_threads
 from mitocount.slides.levels import Level
 from mitocount.slides.stain import stained
+from mitocount.slides.tissue import OVERVIEW_MPP, overview_size
 
 # A level this much coarser than wanted still serves: half of 0.26 µm/px does for 0.5.
 SLACK = 1.1
 _GAP_PX = 32
+_SOURCE_BLOCK_PX = 2048
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,21 @@ class Slide:
     pixel_size: PixelSize
     levels: Sequence[Level]  # of two at one resolution, the later is the faster
     offset_px: tuple[int, int] = (0, 0)
+
+    @cached_property
+    def overview(self) -> np.ndarray:
+        """Read in blocks, so that a slide without a pyramid fits in memory."""
+        width, height = overview_size(self.name, self.size_px, self.pixel_size)
+        source_mpp = self.level_for(OVERVIEW_MPP).downsample * self.pixel_size.um.min()
+        side = min(512, int(_SOURCE_BLOCK_PX * source_mpp / OVERVIEW_MPP))
+        overview = np.empty((height, width, 3), np.uint8)
+
+        def fill(corner: tuple[int, int]) -> None:
+            block = overview[corner[0] : corner[0] + side, corner[1] : corner[1] + side]
+            block[:] = self.read(np.multiply(corner[::-1], OVERVIEW_MPP), block.shape[1::-1], OVERVIEW_MPP)
+
+        list(in_threads(fill, product(range(0, height, side), range(0, width, side))))
+        return overview
 
     def level_for(self, mpp: float) -> Level:
         limit = max(1.0, SLACK * mpp / self.pixel_size.um.max())

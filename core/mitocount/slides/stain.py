@@ -7,6 +7,8 @@ from mitocount.errors import MitocountError
 
 _WHITE = (255.0, 255.0, 255.0)
 _LEAST_STAIN = 5
+_LEAST_COLOUR = 12
+_LEAST_PINK_SHARE = 0.2
 _SAMPLE_PIXELS = 250_000
 
 
@@ -45,3 +47,15 @@ def check_brightfield(name: str, pixels: np.ndarray) -> None:
         raise MitocountError(name, "it is blank: every pixel is black", "Check the scan")
     if len(lit) and np.median(sample.min(-1)) < 15 and np.mean(lit.min(-1) > 70) < 0.1:
         raise not_brightfield(name)
+
+
+def check_h_and_e(name: str, pixels: np.ndarray, glass: tuple[float, ...]) -> None:
+    """An immunostain is brown on blue. Without eosin, little of it is pink or purple."""
+    red, green, blue = (_sample(pixels).reshape(-1, 3) * (255 / np.array(glass))).T
+    spread = np.ptp([red, green, blue], axis=0)
+    coloured = spread > _LEAST_COLOUR
+    pink = (red - green > 0.1 * spread) & (blue - green > -0.15 * spread)
+    if coloured.sum() > 0.002 * len(red) and pink[coloured].mean() < _LEAST_PINK_SHARE:
+        raise MitocountError(
+            name, "it is not H&E: it shows almost no eosin, like an immunostain", "Use the H&E slide"
+        )

@@ -1,7 +1,5 @@
 """Finding the tissue on an overview of the slide."""
 
-from itertools import product
-
 import contourpy
 import cv2
 import numpy as np
@@ -11,17 +9,13 @@ from shapely.geometry.base import BaseGeometry
 from mitocount.annotations.model import only_areas, valid_area
 from mitocount.errors import MitocountError
 from mitocount.frames import UM2_PER_MM2, PixelSize
-from mitocount.parallel import in_threads
-from mitocount.progress import Progress, silent
-from mitocount.slides.slide import Slide
-from mitocount.slides.stain import check_brightfield, glass_color, stained
+from mitocount.slides.stain import check_brightfield, check_h_and_e, glass_color, stained
 
 OVERVIEW_MPP = 8.0
 MAX_SIDE_MM = 100
 # Gaps up to this size (fat cells, small lumina, cracks) are part of the tumour, as they are by eye.
 _LARGEST_GAP_MM2 = 0.01
 _SMALLEST_FRAGMENT_MM2 = 0.003
-_SOURCE_BLOCK_PX = 2048
 
 
 def overview_size(name: str, size_px: tuple[int, int], pixel_size: PixelSize) -> tuple[int, int]:
@@ -32,29 +26,14 @@ def overview_size(name: str, size_px: tuple[int, int], pixel_size: PixelSize) ->
     return width, height
 
 
-def read_overview(slide: Slide, progress: Progress = silent) -> np.ndarray:
-    """The slide at 8 µm/px, read in blocks so that a slide without a pyramid fits in memory."""
-    width, height = overview_size(slide.name, slide.size_px, slide.pixel_size)
-    source_mpp = slide.level_for(OVERVIEW_MPP).downsample * slide.pixel_size.um.min()
-    side = min(512, int(_SOURCE_BLOCK_PX * source_mpp / OVERVIEW_MPP))
-    overview = np.empty((height, width, 3), np.uint8)
-
-    def fill(corner: tuple[int, int]) -> None:
-        block = overview[corner[0] : corner[0] + side, corner[1] : corner[1] + side]
-        block[:] = slide.read(np.multiply(corner[::-1], OVERVIEW_MPP), block.shape[1::-1], OVERVIEW_MPP)
-
-    corners = list(product(range(0, height, side), range(0, width, side)))
-    for done, _ in enumerate(in_threads(fill, corners), 1):
-        progress("Finding tissue", done, len(corners))
-    return overview
-
-
 def find_tissue(
     name: str, overview: np.ndarray, size_px: tuple[int, int], pixel_size: PixelSize
 ) -> BaseGeometry:
     """The tissue in level-0 pixels, which is empty on a blank slide."""
     check_brightfield(name, overview)
-    mask = np.pad(stained(overview, glass_color(overview)), 2).astype(np.uint8)
+    glass = glass_color(overview)
+    check_h_and_e(name, overview, glass)
+    mask = np.pad(stained(overview, glass), 2).astype(np.uint8)
     mask = cv2.medianBlur(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((3, 3))), 3)
     cell_mm2 = OVERVIEW_MPP**2 / UM2_PER_MM2
     smallest = min(_SMALLEST_FRAGMENT_MM2 / cell_mm2, overview.size / 3 / 10)

@@ -10,10 +10,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from mitocount.detection.cascade import Cascade
 from mitocount.models.network import PointNetwork, run_network
 from mitocount.training.dataset import Sample
 from mitocount.training.mosaics import Mosaics
-from mitocount.training.validation import detect_samples
+from mitocount.training.validation import LEAST_SCORE, detect_samples
 
 MPP = 0.5
 _BATCH = 8
@@ -69,9 +70,10 @@ class FastRecipe:
     def _mine(self, network: nn.Module) -> list[tuple[int, float, float]]:
         """The highest-scoring false alarms in the training images whose negatives can be trusted."""
         index = {sample: i for i, sample in enumerate(self.mosaics.backgrounds)}
+        cascade = Cascade(partial(run_network, network), LEAST_SCORE)
         alarms = [
             (score, index[sample], x, y)
-            for sample, peaks, hits in detect_samples(partial(run_network, network), list(index), MPP)
+            for sample, peaks, hits in detect_samples(cascade, list(index), MPP)
             for x, y, score in peaks[~hits].tolist()
         ]
         return [alarm[1:] for alarm in sorted(alarms, reverse=True)[: len(self.mosaics.mitoses) // 3]]

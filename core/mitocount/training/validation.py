@@ -1,24 +1,24 @@
 """Scoring a network on held-out cases as it would fare in a real tumour."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 import cv2
 import numpy as np
 
-from mitocount.detection.peaks import STRIDE_PX, distinct, find_peaks
+from mitocount.detection.cascade import Cascade
+from mitocount.detection.peaks import STRIDE_PX, distinct, sigmoid
 from mitocount.matching import hits_by_rank
 from mitocount.training.dataset import Sample, load_pixels
 
 # Crops hold about 1,000 mitoses per mm² and tumours 1 to 50, so false alarms are weighed by area.
 DENSITY_PER_MM2 = 20.0
 OFFERED_PER_MITOSIS = 2.5
-_LEAST_SCORE = 0.02
+LEAST_SCORE = 0.02
 _MARGIN_PX = 2 * STRIDE_PX
 
-Network = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Validation:
 
 
 def detect_samples(
-    network: Network, samples: list[Sample], mpp: float
+    cascade: Cascade, samples: list[Sample], mpp: float
 ) -> Iterator[tuple[Sample, np.ndarray, np.ndarray]]:
     """Each sample with its peaks in µm, and which of those are hits."""
     by_size = defaultdict(list)
@@ -43,9 +43,8 @@ def detect_samples(
     for size, group in by_size.items():
         waiting = iter(group)
         while batch := list(islice(waiting, max(1, 2**18 // (size[0] * size[1])))):
-            maps = network(np.stack([_framed(sample, size, mpp) for sample in batch]))
-            for sample, sample_maps in zip(batch, maps, strict=True):
-                peaks = find_peaks(sample_maps, _LEAST_SCORE)
+            found = cascade(np.stack([_framed(sample, size, mpp) for sample in batch]))
+            for sample, peaks in zip(batch, found, strict=True):
                 peaks[:, :2] = (peaks[:, :2] - _MARGIN_PX) * sample.size_um / size
                 peaks = peaks[((peaks[:, :2] >= 0) & (peaks[:, :2] <= sample.size_um)).all(1)]
                 peaks = peaks[distinct(peaks[:, :2], peaks[:, 2])]
@@ -57,10 +56,10 @@ def _framed(sample: Sample, size: tuple[int, ...], mpp: float) -> np.ndarray:
     return np.pad(pixels, [(_MARGIN_PX,) * 2] * 2 + [(0, 0)], constant_values=255)
 
 
-def validate(network: Network, samples: list[Sample], mpp: float) -> Validation:
+def validate(cascade: Cascade, samples: list[Sample], mpp: float) -> Validation:
     """Choose both thresholds on the completely labelled samples."""
     samples = [sample for sample in samples if sample.complete]
-    found = list(detect_samples(network, samples, mpp))
+    found = list(detect_samples(cascade, samples, mpp))
     return choose_thresholds(
         np.concatenate([peaks[:, 2] for _, peaks, _ in found]),
         np.concatenate([hits for _, _, hits in found]),
@@ -70,7 +69,7 @@ def validate(network: Network, samples: list[Sample], mpp: float) -> Validation:
 
 
 def choose_thresholds(scores: np.ndarray, hits: np.ndarray, *, mitoses: int, area_mm2: float) -> Validation:
-    thresholds = np.round(np.arange(_LEAST_SCORE, 1, 0.005), 3)
+    thresholds = sigmoid(np.arange(-4, 9, 0.02)).round(4)
     hit_counts, false_alarms = (
         len(kind) - np.searchsorted(np.sort(kind), thresholds) for kind in (scores[hits], scores[~hits])
     )
@@ -81,7 +80,7 @@ def choose_thresholds(scores: np.ndarray, hits: np.ndarray, *, mitoses: int, are
     best = ties[len(ties) // 2]
     low = min(best, np.count_nonzero(offered > OFFERED_PER_MITOSIS))
     values = (thresholds[best], thresholds[low], f1[best], recall[best], recall[low])
-    a, b, c, d, e = (round(float(value), 3) for value in values)
+    a, b, c, d, e = (round(float(value), 4) for value in values)
     return Validation(
         a, b, c, d, e, round(float(false_alarms[best] / area_mm2), 2), mitoses, round(area_mm2, 3)
     )

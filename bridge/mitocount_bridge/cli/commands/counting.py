@@ -1,0 +1,104 @@
+"""Counting slides, and detecting figures."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mitocount_bridge.cli import options
+from mitocount_bridge.cli.output import answer, progress_bar
+
+if TYPE_CHECKING:
+    from mitocount.results.result import Result
+
+
+@click.command()
+@click.argument("slide", type=options.PATH)
+@options.tumor
+@options.mpp()
+@options.scheme
+@options.search
+@options.model
+@options.device
+@click.option("--out", type=options.PATH, help="The folder to write.  [default: SLIDE-mitocount]")
+@options.as_json
+def count(slide: Path, out: Path | None, as_json: bool, **settings: Any) -> None:
+    """Count the mitoses in a slide's hotspot, and write a report."""
+    import mitocount
+
+    out = out or Path(f"{slide.stem}-mitocount")
+    with progress_bar() as progress:
+        result = mitocount.count(slide, out=out, progress=progress, **settings)
+    _show(result, out, as_json)
+
+
+@click.command()
+@click.option("--out", type=options.PATH, default="mitocount-demo", help="The folder to write.")
+@options.as_json
+def demo(out: Path, as_json: bool) -> None:
+    """Draw a synthetic slide, and count it with the real detector."""
+    import mitocount
+    from mitocount.demo import write_demo
+
+    click.echo("Drawing a synthetic slide and counting it ...", err=True)
+    slide, outline = write_demo(out)
+    with progress_bar() as progress:
+        result = mitocount.count(slide, tumor=outline, out=out, progress=progress)
+    _show(result, out, as_json)
+
+
+def _show(result: "Result", out: Path, as_json: bool) -> None:
+    from mitocount.results.folder import REPORT_FILE
+    from mitocount.results.wording import summary
+
+    keys = {
+        "count",
+        "count_range",
+        "area_mm2",
+        "density_per_mm2",
+        "score",
+        "least_score",
+        "withheld",
+        "status",
+    }
+    data = result.model_dump(mode="json", include=keys)
+    data |= {"scheme": result.scheme.name, "method": result.hotspot.method, "out": str(out)}
+    answer(as_json, data, f"{summary(result)}\nReport: {out / REPORT_FILE}")
+
+
+@click.command()
+@click.argument("images", nargs=-1, required=True, type=options.PATH)
+@options.mpp()
+@options.model
+@options.device
+@click.option("--out", type=options.PATH, required=True, help="The CSV file to write.")
+@options.as_json
+def detect(images: tuple[Path, ...], out: Path, as_json: bool, **settings: Any) -> None:
+    """List the figures in slides or plain images."""
+    import mitocount
+    from mitocount.files import write_files
+    from mitocount.tables import format_table
+
+    if out.suffix.lower() != ".csv":
+        raise mitocount.MitocountError(
+            out, "the table of figures is CSV", "Give --out a name that ends in .csv"
+        )
+    images = tuple(dict.fromkeys(images))
+    names_differ = len({image.name for image in images}) == len(images)
+    rows = []
+    with progress_bar() as progress:
+        for index, image in enumerate(images):
+
+            def overall(stage: str, done: int, total: int, before: int = index) -> None:
+                progress(stage, 1000 * before + 1000 * done // total, 1000 * len(images))
+
+            name = image.name if names_differ else image.as_posix()
+            figures = mitocount.detect(image, progress=overall, **settings)
+            rows += [(name, each.x_px, each.y_px, each.score, each.label) for each in figures]
+    write_files({out: format_table(("file", "x", "y", "score", "label"), rows)})
+    mitoses = sum(row[-1] == "mitosis" for row in rows)
+    data = {"mitoses": mitoses, "candidates": len(rows) - mitoses, "out": str(out)}
+    answer(as_json, data, f"{mitoses} mitoses and {len(rows) - mitoses} candidates, in {out}")
+
+
+COMMANDS = [count, demo, detect]

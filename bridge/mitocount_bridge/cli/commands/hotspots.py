@@ -1,0 +1,42 @@
+"""Hotspots of point files, and the schemes that score them."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mitocount_bridge.cli import options
+from mitocount_bridge.cli.output import answer
+
+
+@click.command()
+@click.argument("points", type=options.PATH)
+@options.mpp(required=True)
+@click.option("--min-score", type=float, help="Leave out points that score less.")
+@click.option("--class", "classes", multiple=True, help="A class to count, if not Mitosis.")
+@options.tumor
+@options.scheme
+@options.search
+@options.as_json
+def hotspot(points: Path, as_json: bool, **settings: Any) -> None:
+    """Find and score the hotspot of a file of points."""
+    import mitocount
+    from mitocount.results.wording import summary
+
+    tally = mitocount.hotspot(points, **settings)
+    method = tally.hotspot.model_dump(include={"method", "proven_optimal"})
+    answer(as_json, tally.model_dump(mode="json") | method, summary(tally))
+
+
+@click.command()
+@options.as_json
+def schemes(as_json: bool) -> None:
+    """List the grading schemes."""
+    from mitocount.scoring.schemes import bundled_schemes
+
+    known = bundled_schemes()
+    data = {name: scheme.model_dump(mode="json") for name, scheme in known.items()}
+    answer(as_json, data, "\n".join(scheme.describe() for scheme in known.values()))
+
+
+COMMANDS = [hotspot, schemes]

@@ -1,0 +1,57 @@
+"""`model.json`, which says what a model folder's weights are and how to use them."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from mitocount.detection.peaks import STRIDE_PX
+from mitocount.documents import Document, Record
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Stage(Record):
+    """One network. Its weights are `<stage>.safetensors`, and `<stage>.onnx` is its graph without them."""
+
+    architecture: str
+    backbone: str = Field(pattern=r"^\w[\w.]*$")  # a plain name: timm would fetch from a prefixed one
+    sha256: str
+    graph_sha256: str | None = None
+
+
+class Judging(Record):
+    """How a second network judges the first one's finds, from a patch around each."""
+
+    least_score: Share  # of the first network, below which a find is dropped unseen
+    patch_px: int = Field(ge=STRIDE_PX, le=256)
+    views: int = Field(ge=1, le=8)  # turns and flips to average
+    # Below this score after two views, the others are spared.
+    hopeless_score: Share = 0
+    # A logistic regression gives the final score from the two logits.
+    detector_weight: float = 0
+    judge_weight: float = 1
+    bias: float = 0
+
+
+class ModelConfig(Document):
+    name: str = Field(pattern=r"^\w[\w.-]{0,63}$")
+    licence: str
+    description: str = ""
+    mpp: float = Field(ge=0.1, le=1)
+    tile_px: int = Field(704, ge=64, le=2048, multiple_of=STRIDE_PX)
+    halo_px: int = Field(32, ge=STRIDE_PX, le=256, multiple_of=STRIDE_PX)  # context read around each tile
+    mitosis_threshold: Share
+    candidate_threshold: Share
+    false_alarms_per_mm2: float | None = Field(None, ge=0)  # on held-out tissue without mitoses
+    detector: Stage
+    judge: Stage | None = None
+    judging: Judging | None = None
+    validation: dict[str, float] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.candidate_threshold > self.mitosis_threshold:
+            raise ValueError("candidate_threshold is above mitosis_threshold")
+        if (self.judge is None) != (self.judging is None):
+            raise ValueError("judge and judging go together")
+        return self

@@ -1,0 +1,62 @@
+"""Running a model's networks: in ONNX Runtime on a CPU, and in torch on a GPU."""
+
+import shutil
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from mitocount.detection.cascade import Network
+from mitocount.errors import MitocountError
+from mitocount.models.folder import Model, StageName
+
+Device = Literal["cpu", "cuda"]
+
+
+def choose_device(wanted: str | None = None) -> Device:
+    if wanted == "cpu":
+        return "cpu"
+    # Importing torch takes seconds, so look for NVIDIA's driver first.
+    if wanted or shutil.which("nvidia-smi"):
+        import torch
+
+        if torch.cuda.is_available():
+            return "cuda"
+    if wanted:
+        raise MitocountError("--device", "torch finds no CUDA GPU", "Check the driver, or use --device cpu")
+    return "cpu"
+
+
+def network_for(model: Model, stage: StageName, device: Device) -> Network:
+    has_graph = getattr(model.config, stage).graph_sha256 is not None
+    return (
+        onnx_network(model, stage) if device == "cpu" and has_graph else torch_network(model, stage, device)
+    )
+
+
+def torch_network(model: Model, stage: StageName, device: Device) -> Network:
+    from mitocount.models.architectures import load_network
+    from mitocount.models.network import run_network
+
+    return partial(run_network, load_network(model, stage).to(device))
+
+
+def onnx_network(model: Model, stage: StageName) -> Network:
+    """Runs on the calling thread. A tile for each core beats all cores on one tile."""
+    import onnx
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    graph, weights = onnx.load_from_string(model.graph(stage)), model.weights(stage)
+    for tensor in graph.graph.initializer:
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name], tensor.name))
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.enable_mem_pattern = False  # a plan for each batch size would pile up
+    session = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
+
+    def run(pixels: np.ndarray) -> np.ndarray:
+        return session.run(None, {"pixels": pixels})[0]
+
+    return run

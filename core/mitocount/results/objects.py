@@ -1,0 +1,93 @@
+"""A result as QuPath objects. A figure's class holds its verdict, so it is saved with the project."""
+
+import math
+import zlib
+
+import shapely
+
+from mitocount.annotations.model import Annotation, Color
+from mitocount.results.figures import Figure, stable_id
+from mitocount.results.result import Result
+from mitocount.results.wording import count_text
+from mitocount.scoring.tally import Hotspot
+
+# The metadata that marks an object as ours, and the property of an image that holds its result.
+MARK, FORMAT_KEY, FORMAT = "mitocount", "mitocount.format", 1
+STATE_KEY = "mitocount.state"
+RESULT_PROPERTY = "mitocount.result"
+
+FIGURE_CLASSES: dict[str, tuple[str, Color]] = {
+    "mitosis": ("Mitosis (unreviewed)", (255, 214, 0)),
+    "candidate": ("Mitosis candidate", (0, 190, 255)),
+    "confirmed": ("Mitosis", (0, 200, 70)),
+    "rejected": ("Not mitosis", (130, 130, 130)),
+}
+
+
+def figure_object(figure: Figure) -> Annotation:
+    label, color = FIGURE_CLASSES[figure.verdict or figure.label]
+    return Annotation(
+        shapely.Point(figure.x_px, figure.y_px),
+        label=label,
+        color=color,
+        id=figure.id,
+        kind="detection",
+        measurements={} if figure.score is None else {"score": figure.score},
+        metadata={MARK: "figure", FORMAT_KEY: str(FORMAT)},
+    )
+
+
+def drawn_figures(result: Result) -> list[Figure]:
+    """Outside the region only what people judged or added stays in sight."""
+    figures = [*result.figures, *(each for each in result.figures_outside if each.is_peoples_work)]
+    return [each for each in figures if each.origin != "annotation"]
+
+
+def hotspot_objects(result: Result) -> list[Annotation]:
+    score = "withheld" if result.score is None else str(result.score)
+    status = "reviewed" if result.status == "reviewed" else "provisional"
+    low, high = result.count_range or (result.hotspot.count,) * 2
+    measurements = {
+        "Mitotic count": math.nan if result.count is None else result.count,
+        "Mitotic count, least": low,
+        "Mitotic count, most": high,
+        "Area mm^2": result.area_mm2,
+        "Mitotic score": math.nan if result.score is None else result.score,
+        "Reviewed": int(result.status == "reviewed"),
+    }
+    name = f"{count_text(result)} in {result.area_mm2:.2f} mm², {result.scheme.name} score {score} ({status})"
+    return [_hotspot_object(0, result.hotspot, name, measurements, result)] + [
+        _hotspot_object(
+            rank,
+            each,
+            f"Runner-up {rank}: {each.count}",
+            {"Mitotic count": each.count, "Area mm^2": each.area_mm2},
+            result,
+        )
+        for rank, each in enumerate(result.runners_up, 1)
+    ]
+
+
+def _hotspot_object(
+    rank: int, hotspot: Hotspot, name: str, measurements: dict[str, float], result: Result
+) -> Annotation:
+    metadata = {
+        MARK: "runner-up" if rank else "hotspot",
+        FORMAT_KEY: str(FORMAT),
+        "scheme": result.scheme.describe(),
+    }
+    state = repr((hotspot.polygon_px.wkb, name, [float(each) for each in measurements.values()], metadata))
+    return Annotation(
+        hotspot.polygon_px,
+        label="Mitotic hotspot runner-up" if rank else "Mitotic hotspot",
+        color=(255, 150, 60) if rank else (230, 30, 30),
+        name=name,
+        id=stable_id("hotspot", rank),
+        measurements=measurements,
+        metadata={**metadata, STATE_KEY: str(zlib.crc32(state.encode()))},
+        extras={"isLocked": True},
+    )
+
+
+def result_objects(result: Result) -> list[Annotation]:
+    return hotspot_objects(result) + [figure_object(each) for each in drawn_figures(result)]

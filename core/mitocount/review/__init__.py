@@ -1,0 +1,1 @@
+"""Guided review: bounds, verdicts, and keeping QuPath's objects in step."""

@@ -1,0 +1,88 @@
+import csv
+
+import numpy as np
+import pytest
+import shapely
+
+import mitocount
+from mitocount.api import load_outline
+from mitocount.scoring.tally import chance_of_count
+
+
+def strewn(region, count, seed=0):
+    xy = np.random.default_rng(seed).uniform(region.bounds[:2], region.bounds[2:], (100 * count, 2))
+    return xy[shapely.contains_xy(region, xy)][:count]
+
+
+def test_real_detections_against_the_references(data):
+    rows = list(csv.DictReader((data / "detections/reference.csv").read_text().splitlines()))
+    assert len(rows) == 14
+    for row in rows:
+        path = data / "detections" / f"{row['slide']}.csv"
+        window, hull = (
+            mitocount.hotspot(path, mpp=0.25, min_score=0.5, method=m, runners_up=0)
+            for m in ("window", "hull")
+        )
+        assert window.count == int(row["window_either"])
+        assert hull.count >= max(window.count, int(row["area_selector_count"] or 0))
+        assert hull.hotspot.proven_optimal
+        assert hull.area_mm2 <= 2
+
+
+def test_field_holds_the_area_in_real_outlines(data):
+    paths = list((data / "outlines").glob("*.geojson"))
+    assert len(paths) == 3
+    for path in paths:
+        region = load_outline(path).polygon_px
+        edge = region.difference(region.buffer(-1200))
+        tally = mitocount.hotspot(strewn(edge, 400), mpp=0.25, tumor=path)
+        assert tally.hotspot.method == "field"
+        assert tally.hotspot.polygon_px.intersection(region).area / 16e6 == pytest.approx(2, rel=0.001)
+
+
+@pytest.mark.parametrize("angle", [0, 30, 45, 90])
+def test_a_needle_core_gets_a_true_area(angle):
+    core = shapely.affinity.rotate(shapely.box(0, 0, 15000, 1000), angle)
+    tally = mitocount.hotspot(strewn(core, 40), mpp=1, tumor=core)
+    assert tally.area_mm2 == pytest.approx(2, rel=0.001)
+    assert tally.score is not None
+
+
+def test_three_levels_of_a_small_biopsy_are_not_two_square_millimetres():
+    levels = [shapely.box(1600 * level, 0, 1600 * level + 1000, 800) for level in range(3)]
+    xy = np.vstack([strewn(level, 9) for level in levels])
+    tally = mitocount.hotspot(xy, mpp=1, tumor=shapely.MultiPolygon(levels))
+    assert (tally.count, tally.area_mm2, tally.density_per_mm2) == (9, 0.8, 11.25)
+    assert (tally.score, tally.least_score, tally.withheld) == (None, 2, "small_area")
+    pooled = mitocount.hotspot(xy, mpp=1, tumor=shapely.MultiPolygon(levels), pool=True)
+    assert (pooled.area_mm2, pooled.score) == (pytest.approx(2, rel=0.001), 3)
+
+
+def test_a_small_piece_can_prove_the_top_score():
+    piece = shapely.box(0, 0, 1000, 800)
+    assert mitocount.hotspot(strewn(piece, 15), mpp=1, tumor=piece).score == 3
+
+
+def test_a_repeated_point_is_one_cell():
+    assert mitocount.hotspot([(1, 1)] * 9 + [(50, 50)], mpp=1).count == 2
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e300])
+def test_coordinates_must_be_finite(bad):
+    with pytest.raises(mitocount.MitocountError, match="NaN, infinite"):
+        mitocount.hotspot([(1, 1), (bad, 2)], mpp=1)
+
+
+@pytest.mark.parametrize("mpp", [0, -1, np.nan, np.inf])
+def test_the_pixel_size_must_be_positive(mpp):
+    with pytest.raises(mitocount.MitocountError, match="--mpp"):
+        mitocount.hotspot([(1, 1)], mpp=mpp)
+
+
+@pytest.mark.parametrize(("rate", "side_mm"), [(2, 10), (0.5, 15), (3, 3)])
+def test_the_chance_of_a_hotspot_fits_simulation(rate, side_mm):
+    rng = np.random.default_rng(0)
+    slides = (rng.uniform(0, side_mm * 1000, (rng.poisson(rate * side_mm**2), 2)) for _ in range(200))
+    counts = [mitocount.hotspot(xy, mpp=1, runners_up=0).count for xy in slides]
+    predicted = next(count for count in range(99) if chance_of_count(count + 1, rate, side_mm**2, 2) < 0.05)
+    assert abs(predicted - np.quantile(counts, 0.95)) <= 1
