@@ -1,0 +1,55 @@
+"""How well a count agrees with a reference count of the same cases."""
+
+import math
+
+import numpy as np
+from scipy import stats
+
+from mitocount.survival.findings import Z_95, BlandAltman, Correlation, Estimate, Undefined
+
+
+def pearson(reference: np.ndarray, counts: np.ndarray) -> Correlation:
+    if len(counts) < 4:
+        raise Undefined("fewer than 4 cases have both counts as numbers")
+    if not (np.ptp(reference) and np.ptp(counts)):
+        raise Undefined("one of the counts is constant")
+    result = stats.pearsonr(reference, counts)
+    low, high = result.confidence_interval()
+    return Correlation(value=result.statistic, low=low, high=high, p=result.pvalue)
+
+
+def bland_altman(reference: np.ndarray, counts: np.ndarray) -> BlandAltman:
+    differences, cases = counts - reference, len(counts)
+    if cases < 2:
+        raise Undefined("fewer than 2 cases have both counts as numbers")
+    bias, spread = differences.mean(), differences.std(ddof=1)
+
+    def line(deviations: float) -> Estimate:
+        value = bias + deviations * spread
+        error = spread * math.sqrt(1 / cases + deviations**2 / (2 * (cases - 1)))
+        reach = stats.t.ppf(0.975, cases - 1) * error
+        return Estimate(value=value, low=value - reach, high=value + reach)
+
+    return BlandAltman(bias=line(0), lower_limit=line(-Z_95), upper_limit=line(Z_95))
+
+
+def confusion_table(reference: np.ndarray, scores: np.ndarray, every_score: list[int]) -> np.ndarray:
+    return stats.contingency.crosstab(reference, scores, levels=(every_score, every_score)).count
+
+
+def linear_kappa(confusion: np.ndarray) -> Estimate:
+    """With the large-sample variance of Fleiss, Cohen and Everitt."""
+    from sklearn.metrics import cohen_kappa_score  # slow to import, and needed only with a reference
+
+    shares = confusion / confusion.sum()
+    rows, columns = shares.sum(1), shares.sum(0)
+    if min(np.count_nonzero(rows), np.count_nonzero(columns)) < 2:
+        raise Undefined("one of the counts gives every case the same score")
+    first, second = np.indices(shares.shape)
+    kappa = cohen_kappa_score(first.ravel(), second.ravel(), weights="linear", sample_weight=shares.ravel())
+    weights = 1 - np.abs(first - second) / (len(shares) - 1)
+    chance = rows @ weights @ columns
+    cells = weights - np.add.outer(weights @ columns, rows @ weights) * (1 - kappa)
+    variance = (shares * cells**2).sum() - (kappa - chance * (1 - kappa)) ** 2
+    error = math.sqrt(max(variance, 0) / confusion.sum()) / (1 - chance)
+    return Estimate.normal(kappa, error, within=(-1, 1))

@@ -1,0 +1,142 @@
+"""What a study finds. None stands for a statistic that the data cannot give; a notice says why."""
+
+from typing import Literal
+
+from scipy import stats
+
+from mitocount.documents import Document, Record
+from mitocount.scoring.schemes import Scheme
+from mitocount.survival.plan import Plan
+
+Z_95 = float(stats.norm.ppf(0.975))
+Basis = Literal["count", "score"]
+
+
+class Undefined(Exception):
+    """The data cannot give a statistic. The message says why."""
+
+
+class Estimate(Record):
+    """With its 95% confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def normal(cls, value: float, error: float, within: tuple[float, float]) -> "Estimate":
+        least, most = within
+        return cls(value=value, low=max(least, value - Z_95 * error), high=min(most, value + Z_95 * error))
+
+
+class Step(Record):
+    """One criterion, in the order applied."""
+
+    criterion: str
+    included: int
+    excluded: int
+
+
+class LeftOut(Record):
+    case: str
+    reason: str
+
+
+class Share(Record):
+    """One line of the cohort's breakdown."""
+
+    column: str
+    level: str
+    cases: int
+    percent: float
+
+
+class Group(Record):
+    score: int
+    label: str
+    cases: int
+    events: int
+    survival: Estimate | None  # at the plan's fixed time
+
+
+class ChiSquared(Record):
+    scores: tuple[int, ...]
+    chi2: float
+    p: float
+
+
+class Term(Record):
+    hazard_ratio: float
+    low: float
+    high: float
+    p: float
+    proportional_hazards_p: float | None
+
+
+class CoxModel(Record):
+    cases: int
+    events: int
+    references: list[str]  # the score and the categories that the others are compared with
+    terms: dict[str, Term]
+    concordance: Estimate
+
+
+class BlandAltman(Record):
+    """Of the count less the reference."""
+
+    bias: Estimate
+    lower_limit: Estimate
+    upper_limit: Estimate
+
+
+class Correlation(Estimate):
+    p: float
+
+
+class Agreement(Record):
+    exact_pairs: int
+    pearson: Correlation | None
+    bland_altman: BlandAltman | None
+    confusion: list[list[int]]  # a row for each score of the reference
+    kappa: Estimate | None
+
+
+class CountFindings(Record):
+    groups: list[Group]
+    log_rank: ChiSquared | None
+    klein: list[ChiSquared]
+    univariate: CoxModel | None
+    multivariate: CoxModel | None
+    concordance: dict[Basis, Estimate]
+    agreement: Agreement | None
+
+    @property
+    def models(self) -> dict[str, CoxModel]:
+        """Those that could be fitted."""
+        models = {"univariate": self.univariate, "multivariate": self.multivariate}
+        return {kind: model for kind, model in models.items() if model}
+
+
+class Difference(Record):
+    """The concordance of `count` less that of `against`, on the cases that have both."""
+
+    count: str
+    against: str
+    basis: Basis
+    cases: int
+    difference: Estimate
+
+
+class Study(Document):
+    plan: Plan
+    scheme: Scheme
+    versions: dict[str, str]
+    cases: int
+    events: int
+    event_coding: str
+    inclusion: list[Step]
+    left_out: list[LeftOut]
+    breakdown: list[Share]
+    counts: dict[str, CountFindings]
+    differences: list[Difference]
+    notices: list[str]

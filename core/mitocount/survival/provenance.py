@@ -1,0 +1,99 @@
+"""What a case table from `batch` says about how its counts were made. Other tables say nothing."""
+
+import math
+from collections import Counter
+
+import numpy as np
+
+from mitocount.errors import MitocountError
+from mitocount.scoring.schemes import Scheme, bundled_schemes, load_scheme
+from mitocount.survival.columns import canonical, read_numbers, refuse
+from mitocount.survival.counts import Counts
+from mitocount.survival.plan import Plan
+from mitocount.survival.records import Records, listed
+
+_OF_THE_TABLE = ("model", "scheme", "scheme_area_mm2")
+_OF_EACH_COUNT = ("status", "withheld", "full_area", "score")
+
+
+def columns(plan: Plan) -> list[str]:
+    return [*_OF_THE_TABLE, *(_beside(count, kind) for count in plan.all_counts for kind in _OF_EACH_COUNT)]
+
+
+def _beside(count: str, kind: str) -> str:
+    """`status` goes with `count`, and `status_grid` with `count_grid`."""
+    named = count.casefold()
+    return kind + named.removeprefix("count") if named.startswith("count") else f"{kind} of {named}"
+
+
+def _cells(records: Records, column: str) -> np.ndarray:
+    return np.array([canonical(cell) for cell in records.tables[0].text(column)])
+
+
+def incomplete(records: Records, count: str) -> np.ndarray:
+    return _cells(records, _beside(count, "status")) == "incomplete"
+
+
+def lower_bounds(records: Records, count: str) -> np.ndarray:
+    """Where too little tumour was seen, more could only have raised the count."""
+    unseen = np.isin(_cells(records, _beside(count, "withheld")), ("small_area", "blur"))
+    return unseen | (_cells(records, _beside(count, "full_area")) == "no")
+
+
+def _schemes(records: Records) -> list[tuple[str, float | None]]:
+    areas = read_numbers(records.tables[0], "scheme_area_mm2").tolist()
+    pairs = zip(_cells(records, "scheme").tolist(), areas, strict=True)
+    return [(name, None if math.isnan(area) else area) for name, area in pairs if name]
+
+
+def _scheme_mix(records: Records) -> str | None:
+    return _mix([f"{name} in {area:g} mm²" if area else name for name, area in _schemes(records)])
+
+
+def _mix(values: list[str]) -> str | None:
+    times = Counter(filter(None, values))
+    return listed(f"{value} ({times[value]})" for value in sorted(times)) if len(times) > 1 else None
+
+
+def choose_scheme(records: Records, plan: Plan) -> Scheme:
+    """The one asked for, else the table's."""
+    stated = _schemes(records)
+    name, area_mm2 = stated[0] if stated else ("nottingham", None)
+    mix, path = _scheme_mix(records), records.tables[0].path
+    if plan.scheme:
+        scheme = load_scheme(plan.scheme)
+        return load_scheme(
+            scheme, plan.area_mm2 or (None if mix or canonical(scheme.name) != name else area_mm2)
+        )
+    if mix:
+        raise MitocountError(
+            path, f"its counts mix the schemes {mix}", "Keep one with --include, or score all by one --scheme"
+        )
+    if name not in bundled_schemes():
+        raise MitocountError(path, f"its scheme {name!r} is not a bundled one", "Give its file with --scheme")
+    return load_scheme(name, plan.area_mm2 or area_mm2)
+
+
+def check_scores(records: Records, plan: Plan, count: str, counts: Counts) -> None:
+    """A user's scheme may bear a bundled one's name, and have other bands."""
+    table, column = records.tables[0], _beside(count, "score")
+    if _schemes(records) and not (plan.scheme or plan.area_mm2):
+        differs = np.abs(read_numbers(table, column) - counts.scores) > 0
+        refuse(table, column, differs, "is not the bundled scheme's score", "Name the scheme with --scheme")
+
+
+def notices(records: Records, plan: Plan) -> list[str]:
+    mixes = {
+        "The counts mix the models": _mix(records.tables[0].text("model")),
+        "The counts mix the schemes": _scheme_mix(records),
+    }
+    found = []
+    for count in plan.all_counts:
+        statuses = [s for s in _cells(records, _beside(count, "status")) if s in ("reviewed", "unreviewed")]
+        mixes[f"{count} mixes the statuses"] = _mix(statuses)
+        if doubted := (_cells(records, _beside(count, "withheld")) == "false_alarms").sum():
+            found.append(
+                f"{count}: false alarms alone could give the count in {doubted} of the cases. They stay in, "
+                "as leaving cases out by their count would bias the study."
+            )
+    return [f"{text} {mix}." for text, mix in mixes.items() if mix] + found

@@ -1,0 +1,78 @@
+"""One row for each case, from one table or from two that are joined on the case's id."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mitocount.errors import MitocountError
+from mitocount.tables import Columns, Table, read_table
+
+MAX_CASES = 20_000
+_ID_HEADINGS = ("case id", "case number", "case no", "patient id", "patient", "subject id", "subject", "id")
+
+
+@dataclass(frozen=True)
+class Records:
+    """Tables whose rows are the same cases, in the same order. The first holds the counts."""
+
+    cases: list[str]
+    tables: tuple[Table, ...]
+
+    def take(self, rows: Sequence[int]) -> "Records":
+        return Records([self.cases[row] for row in rows], tuple(table.take(rows) for table in self.tables))
+
+    def holding(self, column: str, *, clinical: bool = True) -> Table:
+        """Both may have such a column as `status`, so the caller says which it expects it in."""
+        for table in reversed(self.tables) if clinical else self.tables:
+            if column in table:
+                return table
+        paths = " and ".join(str(table.path) for table in self.tables)
+        raise MitocountError(paths, f"no column is headed {column!r}", "Check the name")
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def read_cases(
+    path: Path, case: str | None, required: Columns, optional: Columns, *, joined: bool
+) -> tuple[Records, bool]:
+    """Also whether the table has ids. One that is not joined may go by line numbers instead."""
+    key = case or "case"
+    ids = {key: () if case else _ID_HEADINGS}
+    table = read_table(path, {**(ids if case or joined else {}), **required}, {**optional, **ids})
+    if not table.lines:
+        raise MitocountError(path, "it has no rows below its header", "Add a row for each case")
+    if len(table.lines) > MAX_CASES:
+        raise MitocountError(path, f"it is over the limit of {MAX_CASES:,} cases", "Split the cohort")
+    if key not in table:
+        return Records([f"line {line}" for line in table.lines], (table,)), False
+    cases = table.text(key)
+    twice = [name for name, times in Counter(filter(None, cases)).items() if times > 1]
+    if twice:
+        lines = listed(str(line) for line, name in zip(table.lines, cases, strict=True) if name == twice[0])
+        raise MitocountError(
+            path,
+            f"duplicate cases in {table.headings[key]!r}: {listed(twice)} (the first on lines {lines})",
+            "Keep one row for each case, or name the column of ids with --case",
+        )
+    return Records(cases, (table,)), True
+
+
+def match(ours: list[str], theirs: list[str]) -> dict[int, int]:
+    """Rows with the same id. Spreadsheets drop leading zeros, so 007 also meets 7 if no other id could."""
+    places = {case: row for row, case in enumerate(theirs) if case}
+    pairs = {row: places[case] for row, case in enumerate(ours) if case in places}
+    ours_loosely, theirs_loosely = _unique_loosely(ours), _unique_loosely(theirs)
+    for key in ours_loosely.keys() & theirs_loosely.keys():
+        pairs[ours_loosely[key]] = theirs_loosely[key]
+    return dict(sorted(pairs.items()))
+
+
+def _unique_loosely(cases: list[str]) -> dict[str, int]:
+    keys = [re.sub(r"^0+(?=\d+$)", "", case.casefold()) for case in cases]
+    times = Counter(keys)
+    return {key: row for row, key in enumerate(keys) if key and times[key] == 1}
