@@ -4,6 +4,7 @@ import json
 import math
 import zlib
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,25 @@ from shapely.errors import ShapelyError
 from shapely.geometry import mapping, shape
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.annotations.model import MAX_COORDINATE_PX, Annotation, Color, valid_area
+from mitocount.annotations.model import MAX_COORDINATE_PX, Annotation, Color, parse_color, valid_area
 from mitocount.errors import MitocountError
 
 _OLD_KINDS = {"PathDetectionObject": "detection", "PathCellObject": "cell", "PathTileObject": "tile"}
-_MALFORMED = (AttributeError, IndexError, KeyError, TypeError, ValueError, OverflowError, ShapelyError)
+_DRAWN_WITH = ("rectangle", "spline", "ruler")
+_KNOWN_PROPERTIES = {
+    *(
+        "classification",
+        "class",
+        "label",
+        "measurements",
+        "score",
+        "objectType",
+        "object_type",
+        "childObjects",
+    ),
+    *("isLocked", "color", "name", "metadata", "image", "shape", "isMissing"),
+}
+MALFORMED = (AttributeError, IndexError, KeyError, TypeError, ValueError, OverflowError, ShapelyError)
 
 
 def from_geojson(document: Any, subject: object) -> list[Annotation]:
@@ -28,7 +43,7 @@ def from_geojson(document: Any, subject: object) -> list[Annotation]:
     for number, feature in enumerate(features, 1):
         try:
             annotations += _read_feature(feature)
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise MitocountError(
                 subject,
                 f"object {number} is not valid GeoJSON ({error!s:.100})",
@@ -42,7 +57,7 @@ def read_geometry(geometry: Any) -> BaseGeometry:
     try:
         with np.errstate(invalid="ignore"):
             read = shape(geometry)
-    except _MALFORMED as error:
+    except MALFORMED as error:
         raise ValueError(f"no geometry: {error}") from error
     if not (np.abs(shapely.get_coordinates(read)) <= MAX_COORDINATE_PX).all():
         raise ValueError("a coordinate is not a finite number of pixels")
@@ -66,10 +81,14 @@ def _read_feature(feature: dict[str, Any]) -> list[Annotation]:
     children = [child for each in properties.get("childObjects", ()) for child in _read_feature(each)]
     if kind == "root":
         return children
-    extras = {key: properties[key] for key in ("isLocked", "color") if properties.get(key)}
+    extras = {key: properties[key] for key in ("isLocked", "isMissing", "color") if properties.get(key)}
     extras |= {
         key: held[key] for key, held in (("plane", geometry), ("nucleusGeometry", feature)) if key in held
     }
+    # Other programs put anything among the properties.
+    metadata = {key: value for key, value in properties.items() if key not in _KNOWN_PROPERTIES}
+    metadata |= properties.get("metadata") or {}
+    drawn_with = properties.get("shape") if properties.get("shape") in _DRAWN_WITH else None
     read = read_geometry(geometry)
     parts = read.geoms if isinstance(read, shapely.GeometryCollection) else [read]
     return [
@@ -80,11 +99,16 @@ def _read_feature(feature: dict[str, Any]) -> list[Annotation]:
             id=None if is_old_kind or len(parts) > 1 else identifier,
             color=color,
             kind=str(kind or "annotation"),
-            shape="ellipse" if geometry.get("isEllipse") else None,
+            shape="ellipse" if geometry.get("isEllipse") else drawn_with,
+            image=str(properties["image"]) if properties.get("image") else None,
             measurements={
                 key: math.nan if value is None else float(value) for key, value in measurements.items()
             },
-            metadata={key: str(value) for key, value in (properties.get("metadata") or {}).items()},
+            metadata={
+                key: value if isinstance(value, str) else json.dumps(value)
+                for key, value in metadata.items()
+                if value is not None
+            },
             extras=extras,
         )
         for part in parts
@@ -95,10 +119,7 @@ def _read_class(classification: Any) -> tuple[str | None, Color | None]:
     if not isinstance(classification, dict):
         return (str(classification) if classification else None), None
     label = classification.get("name") or ": ".join(classification.get("names", ()))
-    color = classification.get("color", classification.get("colorRGB"))
-    if isinstance(color, int):
-        color = (color >> 16 & 255, color >> 8 & 255, color & 255)
-    return str(label) or None, (int(color[0]), int(color[1]), int(color[2])) if color else None
+    return str(label) or None, parse_color(classification.get("color", classification.get("colorRGB")))
 
 
 def class_color(annotation: Annotation) -> Color:
@@ -108,9 +129,8 @@ def class_color(annotation: Annotation) -> Color:
 
 
 def to_feature(annotation: Annotation) -> dict[str, Any]:
-    """Outlines that cross themselves are mended, since QuPath cannot import them."""
     extras = dict(annotation.extras)
-    geometry = dict(mapping(valid_area(annotation.geometry) if annotation.is_area else annotation.geometry))
+    geometry = dict(mapping(fit_geojson(annotation)[0].geometry))
     feature: dict[str, Any] = {"type": "Feature", **({"id": annotation.id} if annotation.id else {})}
     for key, holder in (("plane", geometry), ("nucleusGeometry", feature)):
         if key in extras:
@@ -118,6 +138,10 @@ def to_feature(annotation: Annotation) -> dict[str, Any]:
     if annotation.shape == "ellipse":
         geometry["isEllipse"] = True
     properties: dict[str, Any] = {"objectType": annotation.kind, **extras}
+    if annotation.shape in _DRAWN_WITH:
+        properties["shape"] = annotation.shape
+    if annotation.image:
+        properties["image"] = annotation.image
     if annotation.name is not None:
         properties["name"] = annotation.name
     if annotation.label:
@@ -132,6 +156,16 @@ def to_feature(annotation: Annotation) -> dict[str, Any]:
     if annotation.metadata:
         properties["metadata"] = dict(annotation.metadata)
     return {**feature, "geometry": geometry, "properties": properties}
+
+
+def fit_geojson(annotation: Annotation) -> list[Annotation]:
+    """QuPath imports neither an outline that crosses itself nor one that encloses nothing."""
+    if not annotation.is_area or annotation.geometry.is_valid:
+        return [annotation]
+    mended = valid_area(annotation.geometry)
+    if mended.is_empty:
+        mended = shapely.LineString(shapely.get_coordinates(annotation.geometry))
+    return [replace(annotation, geometry=mended)]
 
 
 def format_geojson(annotations: Iterable[Annotation]) -> str:

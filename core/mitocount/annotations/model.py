@@ -1,5 +1,6 @@
 """The one model of annotations, which every format reads into and writes from."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -49,3 +50,32 @@ def only_areas(geometry: BaseGeometry) -> BaseGeometry:
     parts = shapely.get_parts(shapely.get_parts(geometry))
     parts = parts[shapely.area(parts) > 0]
     return parts[0] if len(parts) == 1 else shapely.MultiPolygon(list(parts))
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All that a file holds."""
+
+    annotations: list[Annotation]
+    # The images that it lists, those without objects too, and what it says of each.
+    images: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    unread: tuple[str, ...] = ()  # what it holds that an annotation cannot
+
+    @property
+    def image_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.images, *(each.image for each in self.annotations if each.image)]))
+
+
+def parse_color(value: object) -> Color | None:
+    """From #rrggbb, Java's packed integer or three numbers."""
+    if isinstance(value, str):
+        value = int(value[1:], 16) if re.fullmatch(r"#[0-9a-fA-F]{6}", value) else None
+    if isinstance(value, int):
+        return value >> 16 & 255, value >> 8 & 255, value & 255
+    return (
+        (int(value[0]), int(value[1]), int(value[2])) if isinstance(value, list | tuple) and value else None
+    )
+
+
+def hex_color(color: Color) -> str:
+    return "#{:02X}{:02X}{:02X}".format(*color)

@@ -1,0 +1,55 @@
+"""Telling which image a file, or an object in a file of many images, belongs to."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import replace
+
+from mitocount.annotations.model import Contents
+from mitocount.errors import MitocountError
+
+_ENDINGS = re.compile(
+    r"(\.(geojson|json|coco|midog|xml|annotations|csv|tsv|txt|xlsx|sqlite3?|db"
+    r"|svs|tiff?|ome|ndpi|mrxs|scn|vms|vmu|bif|svslide|czi|dcm|png|jpe?g|bmp))+$",
+    re.IGNORECASE,
+)
+
+
+def image_stem(name: str) -> str:
+    """Without folders and known endings. Other dots are part of a name, as in 17.1234.svs."""
+    return _ENDINGS.sub("", re.split(r"[/\\]", name)[-1]) or name
+
+
+def image_key(name: str) -> str:
+    """The same for A1.svs, a1.xml and A1.svs.geojson."""
+    return unicodedata.normalize("NFC", image_stem(name)).casefold()
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def by_image(contents: Contents, subject: object) -> dict[str, Contents]:
+    """Empty if the file names no image."""
+    parts = {
+        name: Contents([], {name: contents.images[name]} if name in contents.images else {}, contents.unread)
+        for name in contents.image_names
+    }
+    for each in contents.annotations if parts else ():
+        if not each.image and len(parts) > 1:
+            raise MitocountError(subject, "only some of its objects name their image", "Name it for all")
+        parts[each.image or next(iter(parts))].annotations.append(each)
+    return parts
+
+
+def only_image(contents: Contents, name: str, subject: object) -> Contents:
+    parts = by_image(contents, subject)
+    if not parts:
+        return replace(contents, annotations=[replace(each, image=name) for each in contents.annotations])
+    found = [name] if name in parts else [each for each in parts if image_key(each) == image_key(name)]
+    if len(found) != 1:
+        raise MitocountError(
+            subject, f"no one image in it is named {name}", f"Choose {listed(found or parts)}"
+        )
+    return parts[found[0]]

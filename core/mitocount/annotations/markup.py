@@ -1,0 +1,29 @@
+"""What the XML formats share."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from mitocount.errors import MitocountError
+from mitocount.files import read_text
+
+
+def read_xml(path: Path) -> Element:
+    try:
+        root: Element = ElementTree.fromstring(read_text(path).lstrip())
+    except DefusedXmlException as error:
+        raise MitocountError(
+            path, "it declares XML entities, which are never expanded", "Remove its DOCTYPE"
+        ) from error
+    except ParseError as error:
+        raise MitocountError(path, f"it is not valid XML ({error})", "Export it again") from error
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2]
+    return root
+
+
+def vertex(element: Element) -> tuple[float, float]:
+    """Some locales write decimal commas."""
+    x, y = (float(element.get(axis, "").replace(",", ".")) for axis in "XY")
+    return x, y
