@@ -1,0 +1,105 @@
+"""One set of points from several annotators', and the disputed ones for review."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import shapely
+
+from mitocount.agreement.groups import ABSENT, centres, group_points
+from mitocount.agreement.study import Study
+from mitocount.annotations.convert import save
+from mitocount.annotations.model import Annotation, Contents
+from mitocount.annotations.votes import as_metadata
+from mitocount.annotations.writing import EACH_IMAGE, Draft, check_writable, draft_annotations
+from mitocount.documents import Document
+from mitocount.errors import MitocountError
+from mitocount.matching import HIT_RADIUS_UM
+from mitocount.results.figures import stable_id
+
+Keep = Literal["all", "majority", "union"]
+
+_DISPUTED, _DISPUTED_COLOR = "Disputed", (255, 0, 255)
+
+
+class Merged(Document):
+    annotators: list[str]
+    counts: list[int]
+    agreed: int
+    kept: int
+    disputed: int
+    files: list[Path]
+    notes: list[str]
+
+
+def merged_points(
+    study: Study, *, keep: Keep = "all", radius_um: float = HIT_RADIUS_UM
+) -> tuple[list[Annotation], list[Annotation]]:
+    """The kept cells and those that not everyone marked, each at the mean of its marks.
+
+    A cell can be in both. It then has one id, so that it is not imported twice.
+    """
+    everyone = len(study.annotators)
+    needed = {"all": everyone, "majority": everyone // 2 + 1, "union": 1}.get(keep)
+    if needed is None:
+        raise MitocountError("--keep", f"{keep!r} is no rule", "Choose all, majority or union")
+    kept, disputed = [], []
+    for slide in study.slides:
+        points = [own.mitoses_px for own in slide.marks]
+        groups = group_points([own * slide.pixel_size.um for own in points], radius_um)
+        for (x, y), row in sorted(
+            zip(centres(points, groups).round(3).tolist(), groups.tolist(), strict=True)
+        ):
+            who = [name for name, index in zip(study.annotators, row, strict=True) if index != ABSENT]
+            cell = Annotation(
+                shapely.Point(x, y),
+                label=study.label,
+                name=", ".join(who),
+                id=stable_id("merged", slide.name, x, y, *sorted(who)),
+                image=slide.name if study.names_slides else None,
+                metadata=as_metadata(dict.fromkeys(who, study.label)),
+            )
+            if len(who) >= needed:
+                kept.append(cell)
+            if len(who) < everyone:
+                disputed.append(replace(cell, label=_DISPUTED, color=_DISPUTED_COLOR))
+    return kept, disputed
+
+
+def merge(
+    study: Study,
+    out: str | Path,
+    *,
+    disputed_out: str | Path | None = None,
+    keep: Keep = "all",
+    radius_um: float = HIT_RADIUS_UM,
+) -> Merged:
+    """Write the kept points to `out`, and the disputed ones beside it as GeoJSON."""
+    out = Path(out)
+    check_writable(out)
+    kept, disputed = merged_points(study, keep=keep, radius_um=radius_um)
+    sizes = {slide.pixel_size for slide in study.slides}
+    if len(sizes) > 1 and out.suffix.lower() == ".json":
+        raise MitocountError(
+            out, "its boxes need one pixel size, and the slides have several", "Use .geojson"
+        )
+    images: dict[str, dict[str, object]] = {slide.name: {} for slide in study.slides if study.names_slides}
+    beside = out.with_name(f"{out.stem}-disputed.geojson")
+    draft = Draft()
+    for path, points in ((out, kept), (Path(disputed_out or beside), disputed)):
+        # Only these can say that a slide has no points.
+        listed = images if EACH_IMAGE in str(path) or path.suffix.lower() == ".json" else {}
+        draft.add(draft_annotations(path, Contents(points, listed), next(iter(sizes)), study.offset_px))
+    save(draft, study.files)
+    return Merged(
+        annotators=list(study.annotators),
+        counts=[
+            sum(len(s.marks[index].mitoses_px) for s in study.slides)
+            for index in range(len(study.annotators))
+        ],
+        agreed=sum(len(each.metadata) == len(study.annotators) for each in kept),
+        kept=len(kept),
+        disputed=len(disputed),
+        files=list(draft.files),
+        notes=[*study.notes, *draft.notes],
+    )

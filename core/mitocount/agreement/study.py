@@ -1,0 +1,167 @@
+"""Several annotators' points, lined up slide by slide."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from mitocount.agreement.annotators import Annotator, Sheet, read_annotator, voters_in
+from mitocount.annotations.classes import meaning
+from mitocount.annotations.images import image_key, listed
+from mitocount.annotations.model import Annotation
+from mitocount.annotations.points import as_points, coordinates_px, mitoses_of
+from mitocount.errors import MitocountError
+from mitocount.frames import PixelSize
+from mitocount.tables import plain
+
+Missing = Literal["skip", "empty"]
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Sorted, with points at exactly one place taken as one cell."""
+
+    mitoses_px: np.ndarray
+    others_px: np.ndarray  # cells that were judged to be something else
+
+
+@dataclass(frozen=True)
+class MarkedSlide:
+    name: str
+    pixel_size: PixelSize
+    marks: Sequence[Marks]  # for each annotator
+
+
+@dataclass(frozen=True)
+class Study:
+    annotators: Sequence[str]
+    slides: Sequence[MarkedSlide]
+    label: str  # of the points that are compared
+    names_slides: bool  # False where only a file's name stands for the slide's
+    offset_px: tuple[int, int]
+    files: Sequence[Path]
+    notes: Sequence[str]
+
+
+def read_study(
+    sources: Sequence[str | Path | Annotator],
+    *,
+    mpp: float | PixelSize | None = None,
+    offset_px: tuple[int, int] = (0, 0),
+    classes: Sequence[str] = (),
+    names: Sequence[str] = (),
+    missing: Missing | None = None,
+) -> Study:
+    """A source for each annotator, called by `names`, or one that holds votes, of whom `names` picks some.
+
+    `missing` says what it means that an annotator has nothing for a slide.
+    """
+    pixel_size = None if mpp is None else PixelSize.given(mpp)
+    people = [
+        s if isinstance(s, Annotator) else read_annotator(Path(s), pixel_size, offset_px) for s in sources
+    ]
+    files = [file for each in people for file in each.files]
+    people, notes = voters_in(people[0], names) if len(people) == 1 else (_named(people, names), [])
+    if len(people) < 2:
+        raise MitocountError("the annotators", "there are fewer than two", "Give two or more")
+    stated = [sheet.slide for each in people for sheet in each.sheets if sheet.names_slide]
+    if all(len(each.sheets) == 1 for each in people) and len(set(map(image_key, stated))) <= 1:
+        # One slide, whatever its files are called.
+        slide = stated[0] if stated else people[0].sheets[0].slide
+        people = [replace(each, sheets=[replace(each.sheets[0], slide=slide)]) for each in people]
+    sheets = [each.by_slide() for each in people]
+    marks = [_marks(each.name, own, classes, notes) for each, own in zip(people, sheets, strict=True)]
+    nothing = Marks(np.empty((0, 2)), np.empty((0, 2)))
+    slides = []
+    for key in _slides_to_compare(people, sheets, missing, notes):
+        drawn = [own[key] for own in sheets if key in own]
+        size = pixel_size or _stated_pixel_size(drawn)
+        slides.append(MarkedSlide(drawn[0].slide, size, [own.get(key, nothing) for own in marks]))
+    label = classes[0] if len(classes) == 1 else "Mitosis"
+    return Study([each.name for each in people], slides, label, bool(stated), offset_px, files, notes)
+
+
+def _named(people: Sequence[Annotator], names: Sequence[str]) -> list[Annotator]:
+    if names and not len(set(names)) == len(names) == len(people):
+        raise MitocountError(
+            "--annotator", f"{len(people)} different names are needed", "Give one for each input"
+        )
+    # a/slide.xml and b/slide.xml are told apart by their folders.
+    choices = (
+        names or [each.name for each in people],
+        [each.files[0].resolve().parent.name if each.files else each.name for each in people],
+        [f"{each.name} ({number})" for number, each in enumerate(people, 1)],
+    )
+    chosen = next(choice for choice in choices if len(set(choice)) == len(people))
+    return [replace(each, name=name) for each, name in zip(people, chosen, strict=True)]
+
+
+def _marks(
+    name: str, sheets: dict[str, Sheet], classes: Collection[str], notes: list[str]
+) -> dict[str, Marks]:
+    wanted = set(map(plain, classes))
+
+    def centred(each: Annotation) -> Annotation:
+        is_wanted_area = each.is_area and plain(each.label or "") in wanted
+        return replace(each, geometry=each.geometry.centroid) if is_wanted_area else each
+
+    drawn = {key: [centred(each) for each in sheet.annotations] for key, sheet in sheets.items()}
+    points = {key: as_points(annotations) for key, annotations in drawn.items()}
+    # Asked of all slides at once, since one slide may well hold no mitosis.
+    counted = {each.label for each in mitoses_of((a for own in drawn.values() for a in own), name, classes)}
+    unknown = Counter(
+        each.label or "(none)"
+        for own in points.values()
+        for each in own
+        if each.label not in counted and meaning(each.label or "") != "rejected"
+    )
+    if unknown:
+        notes.append(
+            f"{name}: points not counted: {listed(f'{n:,} {label}' for label, n in unknown.items())}"
+        )
+    marks, repeats = {}, 0
+    for key, own in points.items():
+        mitoses = coordinates_px(each for each in own if each.label in counted)
+        others = (
+            each for each in own if each.label not in counted and meaning(each.label or "") != "candidate"
+        )
+        marks[key] = Marks(np.unique(mitoses, axis=0), np.unique(coordinates_px(others), axis=0))
+        repeats += len(mitoses) - len(marks[key].mitoses_px)
+    if repeats:
+        notes.append(f"{name}: points that repeat another exactly and are counted once: {repeats:,}")
+    return marks
+
+
+def _slides_to_compare(
+    people: Sequence[Annotator], sheets: Sequence[dict[str, Sheet]], missing: Missing | None, notes: list[str]
+) -> list[str]:
+    names = {key: sheet.slide for own in sheets for key, sheet in own.items()}
+    shared = sorted(key for key in names if all(key in own for own in sheets))
+    if not shared:
+        raise MitocountError(
+            ", ".join(each.name for each in people),
+            f"they share no slide among {listed(names.values()) or 'none'}",
+            "Name each slide's file the same for every annotator",
+        )
+    for person, own in zip(people, sheets, strict=True):
+        if lacking := listed(name for key, name in names.items() if key not in own):
+            if missing is None:
+                raise MitocountError(
+                    person.name,
+                    f"it has nothing for {lacking}",
+                    "Give --missing empty if no mitosis was found there, or --missing skip if nobody looked",
+                )
+            fate = "left out" if missing == "skip" else "counted as 0"
+            notes.append(f"{person.name} has nothing for {lacking}: {fate}")
+    return sorted(names) if missing == "empty" else shared
+
+
+def _stated_pixel_size(sheets: Sequence[Sheet]) -> PixelSize:
+    sizes = [sheet.pixel_size for sheet in sheets if sheet.pixel_size]
+    if not sizes or not np.allclose([size.um for size in sizes], sizes[0].um, rtol=1e-3):
+        cause = "the projects give it different pixel sizes" if sizes else "its pixel size is not known"
+        raise MitocountError(sheets[0].slide, cause, "Give it in µm with --mpp")
+    return sizes[0]
