@@ -1,0 +1,166 @@
+"""Working on QuPath projects without opening QuPath."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from mitocount.errors import MitocountError
+from mitocount_bridge.cli import options
+from mitocount_bridge.cli.commands.annotations import places, show_draft, with_notes
+from mitocount_bridge.cli.output import answer, progress_bar
+
+if TYPE_CHECKING:
+    from mitocount_bridge.projects import Outcome
+
+_FORMATS = {
+    "geojson": ".geojson",
+    "asap": ".xml",
+    "csv": ".csv",
+    "tsv": ".tsv",
+    "coco": ".json",
+    "midog": ".midog.json",
+}
+
+_project = options.together(click.argument("project", type=options.PATH), options.as_json)
+_images = click.option("--image", "images", multiple=True, help="Only the image of this name.")
+_slides = options.together(
+    click.argument("slides", nargs=-1, type=options.PATH),
+    options.mpp(),
+    click.option("--cases", type=options.PATH, help="A table with the columns slide and case."),
+)
+_tables = click.option("--out", type=options.PATH, help="A folder for slides.csv and cases.csv.")
+
+
+@click.group("project")
+def group() -> None:
+    """Create, import, count, export and summarise QuPath projects.
+
+    Close the project in QuPath before a command that changes it.
+    """
+
+
+def _add(
+    is_new: bool, project: Path, slides: Sequence[Path], cases: Path | None, as_json: bool, mpp: float | None
+) -> None:
+    from mitocount_bridge.projects import creating
+
+    add = creating.create_project if is_new else creating.add_slides
+    with progress_bar() as progress:
+        made = add(
+            project, slides, mpp=mpp, cases=creating.read_cases(cases) if cases else None, progress=progress
+        )
+    notes = [
+        f"{each.name} states no pixel size; count it with --mpp"
+        for each in made.images
+        if not each.pixel_size
+    ]
+    data = {"project": str(made.file), "images": [each.name for each in made.images], "notes": notes}
+    answer(as_json, data, with_notes(f"Images in {made.file}: {len(made.images):,}", notes))
+
+
+@group.command()
+@_project
+@_slides
+def create(**arguments: Any) -> None:
+    """Make a project in the folder PROJECT from slides."""
+    _add(True, **arguments)
+
+
+@group.command()
+@_project
+@_slides
+def add(**arguments: Any) -> None:
+    """Add slides that the project does not have yet."""
+    _add(False, **arguments)
+
+
+@group.command("import")
+@_project
+@click.argument("sources", metavar="FILES...", nargs=-1, required=True, type=options.PATH)
+@click.option("--image", help="The image to import into, if the file is not named after it.")
+@click.option("--class", "label", help="The class for objects that have none, such as Tumor.")
+def import_(as_json: bool, **arguments: Any) -> None:
+    """Import outlines and points from files or folders, in any format that convert reads."""
+    from mitocount_bridge.projects import import_annotations
+
+    with progress_bar() as progress:
+        reports = import_annotations(progress=progress, **arguments)
+    lines = [f"{each.image}: {each.added:,} added, {each.already_there:,} already there" for each in reports]
+    notes = [note for each in reports for note in each.notes]
+    answer(
+        as_json, {"images": list(map(asdict, reports))}, with_notes("\n".join(lines) or "No objects.", notes)
+    )
+
+
+@group.command()
+@_project
+@_images
+@options.tumor_class
+@options.mpp()
+@options.scheme
+@options.search
+@options.model
+@options.device
+@_tables
+@click.pass_context
+def count(context: click.Context, /, project: Path, as_json: bool, out: Path | None, **settings: Any) -> None:
+    """Count every image in its tumour annotations, and save the figures and the hotspot in it.
+
+    Run it again to go on after a stop. An image that was counted keeps its verdicts, and its model, scheme
+    and method unless you give others.
+    """
+    from mitocount_bridge.projects import LocalCounter, count_project
+
+    given = {
+        key: settings[key] for key in settings if context.get_parameter_source(key) != ParameterSource.DEFAULT
+    }
+    counter = LocalCounter(given.pop("model", None), given.pop("device", None))
+    with progress_bar() as progress:
+        outcomes = count_project(project, counter=counter, progress=progress, **given)
+    _show(project, outcomes, out, as_json)
+
+
+@group.command()
+@_project
+@_tables
+@click.option("--save", is_flag=True, help="Also store each result, and redraw its hotspot.")
+def summary(project: Path, out: Path | None, save: bool, as_json: bool) -> None:
+    """Read the verdicts back, and give the counts by slide and by case."""
+    from mitocount_bridge.projects import read_results
+
+    with progress_bar() as progress:
+        outcomes = read_results(project, save=save, progress=progress)
+    _show(project, outcomes, out, as_json)
+
+
+def _show(project: Path, outcomes: Sequence["Outcome"], out: Path | None, as_json: bool) -> None:
+    from mitocount_bridge.projects.summary import case_rows, slide_row, summary_text, write_tables
+
+    text = summary_text(outcomes) + (f"\nWritten to {places(write_tables(outcomes, out))}" if out else "")
+    answer(as_json, {"slides": list(map(slide_row, outcomes)), "cases": case_rows(outcomes)}, text)
+    if failed := [each for each in outcomes if each.error]:
+        first = failed[0].error
+        assert first is not None
+        cause = f"{len(failed)} of {len(outcomes)} images failed, {failed[0].image.name} as {first.cause}"
+        raise MitocountError(project, cause, first.remedy)
+
+
+@group.command()
+@_project
+@_images
+@click.option("--out", "folder", type=options.PATH, required=True, help="The folder for a file an image.")
+@click.option("--format", "kind", type=click.Choice(list(_FORMATS)), default="geojson", help="Of the files.")
+def export(kind: str, as_json: bool, **arguments: Any) -> None:
+    """Export each image's annotations and detections."""
+    from mitocount_bridge.projects import export_annotations
+
+    with progress_bar() as progress:
+        draft = export_annotations(ending=_FORMATS[kind], progress=progress, **arguments)
+    show_draft(draft, as_json)
+
+
+COMMANDS = [group]

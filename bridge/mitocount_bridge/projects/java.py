@@ -1,0 +1,93 @@
+"""Starting QuPath's Java through paquo, and passing objects to and from it as GeoJSON, as the scripts do."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from mitocount.annotations.geojson import format_geojson, from_geojson
+from mitocount.annotations.model import Annotation
+from mitocount.errors import MitocountError
+
+_GET_IT = "Install QuPath 0.6 or 0.7 from https://qupath.github.io, and set PAQUO_QUPATH_DIR to its folder"
+
+
+def find_qupath() -> Any:
+    """Where paquo finds QuPath's files. Java is not started."""
+    from paquo._config import settings, to_kwargs
+    from paquo.jpype_backend import find_qupath as search
+
+    try:
+        return search(**to_kwargs(settings))
+    except (ValueError, OSError) as error:
+        where = f"in {settings.qupath_dir}" if settings.qupath_dir else "in the usual places"
+        raise MitocountError("QuPath", f"projects need it, and it was not found {where}", _GET_IT) from error
+
+
+@cache
+def start() -> None:
+    find_qupath()
+    import jpype
+    from paquo._config import settings, to_kwargs
+    from paquo._utils import QuPathVersion
+    from paquo.jpype_backend import start_jvm
+
+    is_ours = not jpype.isJVMStarted()
+    options = to_kwargs(settings)
+    given = options["java_opts"]
+    quiet = ["--enable-native-access=ALL-UNNAMED", "-Djava.awt.headless=true"]
+    options["java_opts"] = f"{given} {' '.join(quiet)}" if isinstance(given, str) else [*given, *quiet]
+    try:
+        version = start_jvm(finder_kwargs=options)
+    except (RuntimeError, OSError) as error:
+        raise MitocountError("QuPath", f"its Java does not start ({error!s:.200})", _GET_IT) from error
+    if version is None or version < QuPathVersion("0.6.0"):
+        raise MitocountError("QuPath", f"version {version} is too old", _GET_IT)
+    if is_ours:
+        # QuPath logs to standard output, which holds our answer.
+        stream = jpype.JClass("java.io.PrintStream")(jpype.JClass("java.io.OutputStream").nullOutputStream())
+        jpype.JClass("java.lang.System").setOut(stream)
+    logging.getLogger("paquo").addHandler(logging.NullHandler())
+    import paquo.projects  # noqa: F401  (it turns debug logging on)
+
+    if is_ours:
+        jpype.JClass("qupath.lib.gui.logging.LogManager").setError()
+
+
+@cache
+def java(name: str) -> Any:
+    start()
+    import jpype
+
+    return jpype.JClass(name)
+
+
+@contextmanager
+def java_faults(subject: object, cause: str, remedy: str) -> Iterator[None]:
+    start()
+    try:
+        yield
+    except java("java.lang.Throwable") as error:
+        detail = str((error.getCause() or error).toString()).splitlines()[0]
+        raise MitocountError(subject, f"{cause} ({detail:.160})", remedy) from None
+
+
+def stream_of(content: bytes) -> Any:
+    return java("java.io.ByteArrayInputStream")(content)
+
+
+def to_objects(annotations: Iterable[Annotation]) -> Any:
+    with java_faults("the objects", "QuPath refuses them", "Check their shapes and class names"):
+        return java("qupath.lib.io.PathIO").readObjectsFromGeoJSON(
+            stream_of(format_geojson(annotations).encode())
+        )
+
+
+def to_annotations(objects: Any, subject: object) -> list[Annotation]:
+    out = java("java.io.ByteArrayOutputStream")()
+    as_collection = java("qupath.lib.io.PathIO$GeoJsonExportOptions").FEATURE_COLLECTION
+    with java_faults(subject, "QuPath cannot export its objects", "Look for broken shapes in QuPath"):
+        java("qupath.lib.io.PathIO").exportObjectsAsGeoJSON(out, objects, as_collection)
+    return from_geojson(json.loads(bytes(out.toByteArray())), subject)

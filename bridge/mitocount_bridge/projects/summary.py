@@ -1,0 +1,112 @@
+"""A project's results as a table by slide and a table by case."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from mitocount.agreement.columns import aligned
+from mitocount.annotations.images import listed
+from mitocount.errors import MitocountError
+from mitocount.files import write_files
+from mitocount.results.cases import Case, case_of
+from mitocount.results.result import Result
+from mitocount.tables import format_table
+from mitocount_bridge.projects.results import Outcome
+
+Row = dict[str, object]
+
+_COUNT = (
+    "status",
+    "count",
+    "count_least",
+    "count_most",
+    "area_mm2",
+    "score",
+    "least_score",
+    "withheld",
+    "scheme",
+)
+SLIDE_COLUMNS = ("slide", "case", *_COUNT, "region", "confirmed", "rejected", "reviewer", "model", "error")
+CASE_COLUMNS = ("case", "slides", *_COUNT, "hotspot_slide", "error")
+
+
+def _count(counted: Result | Case, scheme: str) -> Row:
+    least, most = counted.count_range or (counted.count, counted.count)
+    shared = {key: getattr(counted, key) for key in _COUNT if key in Case.model_fields}
+    return {**shared, "count_least": least, "count_most": most, "scheme": scheme}
+
+
+def slide_row(outcome: Outcome) -> Row:
+    row: Row = dict.fromkeys(SLIDE_COLUMNS) | {"slide": outcome.image.name, "case": outcome.image.case}
+    if (result := outcome.result) is None:
+        return row | (
+            {"status": "failed", "error": str(outcome.error)} if outcome.error else {"status": "not counted"}
+        )
+    verdicts = [each.verdict for each in result.figures]
+    return row | {
+        **_count(result, result.scheme.name),
+        "region": result.region.source,
+        "confirmed": verdicts.count("confirmed"),
+        "rejected": verdicts.count("rejected"),
+        "reviewer": result.submission.reviewer if result.submission else None,
+        "model": result.model.name,
+    }
+
+
+def case_rows(outcomes: Sequence[Outcome]) -> list[Row]:
+    cases = defaultdict(list)
+    for outcome in outcomes:
+        cases[outcome.image.case].append(outcome)
+    return [
+        dict.fromkeys(CASE_COLUMNS) | {"case": name, "slides": len(slides)} | _case(slides)
+        for name, slides in cases.items()
+    ]
+
+
+def _case(slides: Sequence[Outcome]) -> Row:
+    """A slide that was not counted could hold the highest count, so its case gets none."""
+    if lacking := [each.image.name for each in slides if each.result is None]:
+        return {"status": "incomplete", "error": f"no count for {', '.join(lacking)}"}
+    results = [each.result for each in slides if each.result]
+    try:
+        case = case_of(results)
+    except MitocountError as error:
+        return {"status": "failed", "error": str(error)}
+    return {**_count(case, results[0].scheme.name), "hotspot_slide": case.slide}
+
+
+def summary_text(outcomes: Sequence[Outcome]) -> str:
+    def shown(name: str, rows: Sequence[Row]) -> str:
+        return aligned(
+            [[name.title(), "Count", "mm²", "Score", "Status"], *([r[name], *_cells(r)] for r in rows)]
+        )
+
+    results = [each.result for each in outcomes if each.result]
+    parts = [shown("slide", list(map(slide_row, outcomes)))]
+    if len(cases := case_rows(outcomes)) < len(outcomes):
+        parts.append(shown("case", cases))
+    lines = [f"Scheme: {each}" for each in dict.fromkeys(result.scheme.describe() for result in results)]
+    if bare := [each.image.name for each in outcomes if each.result and not each.result.region.outline]:
+        lines.append(f"No tumour outline, so all tissue was counted: {listed(bare)}")
+    lines += [f"Failed: {each.image.name}: {each.error}" for each in outcomes if each.error]
+    return "\n\n".join([*parts, "\n".join(lines)]).rstrip()
+
+
+def _cells(row: Row) -> list[object]:
+    if row["area_mm2"] is None:
+        return ["-", "-", "-", row["status"]]
+    count = f"{row['count_least']} to {row['count_most']}" if row["count"] is None else row["count"]
+    withheld = f"withheld ({str(row['withheld']).replace('_', ' ')}), at least {row['least_score']}"
+    score = f"{row['score']}{'' if row['status'] == 'reviewed' else ', provisional'}"
+    return [count, f"{row['area_mm2']:.2f}", withheld if row["withheld"] else score, row["status"]]
+
+
+def write_tables(outcomes: Sequence[Outcome], folder: str | Path) -> list[Path]:
+    tables = {
+        Path(folder, "slides.csv"): (SLIDE_COLUMNS, list(map(slide_row, outcomes))),
+        Path(folder, "cases.csv"): (CASE_COLUMNS, case_rows(outcomes)),
+    }
+    write_files(
+        {path: format_table(keys, ([*row.values()] for row in rows)) for path, (keys, rows) in tables.items()}
+    )
+    return list(tables)
