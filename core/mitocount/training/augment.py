@@ -21,7 +21,7 @@ def restain(pixels: np.ndarray, rng: np.random.Generator, strength: float = 1.0)
 def rescan(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Another focus, contrast, noise and compression."""
     soft = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.1))
-    sharpness = rng.uniform(0.2, 2.2)
+    sharpness = rng.uniform(0.5, 1.9)
     contrast = rng.uniform(0.8, 1.2)
     shift = (1 - contrast) * pixels.mean() + rng.normal(0, 6)
     pixels = cv2.addWeighted(pixels, sharpness * contrast, soft, (1 - sharpness) * contrast, shift)

@@ -29,12 +29,14 @@ class Sample:
     size_um: np.ndarray
     mitoses_um: np.ndarray
     lookalikes_um: np.ndarray
+    unsure_um: np.ndarray  # disputed or doubtful, and so taught neither way
     complete: bool  # someone looked at every cell
     quiet: bool  # unlabelled, but of a tissue that does not divide
+    screened: bool = False  # not completely labelled, but whatever might be a mitosis is marked
 
     @property
     def has_negatives(self) -> bool:
-        return self.complete or self.quiet
+        return self.complete or self.quiet or self.screened
 
     @property
     def area_mm2(self) -> float:
@@ -47,16 +49,18 @@ class Dataset:
     validation: list[Sample]
 
 
-def read_dataset(folder: Path) -> Dataset:
-    """Read the rows for training and validation, split by case. Test rows are never returned."""
-    table = read_table(folder / "points.csv", dict.fromkeys(("file", "x", "y", "label"), ()))
-    marks = defaultdict(list)
-    for row, (file, label, x, y) in enumerate(
-        zip(table.text("file"), table.text("label"), table.numbers("x"), table.numbers("y"), strict=True)
-    ):
-        if plain(label) not in ("mitosis", "lookalike"):
-            raise table.fault("label", row, "is unknown", "Use mitosis or lookalike")
-        marks[file, plain(label)].append((x, y))
+def read_dataset(folder: Path, screening: Path | None = None) -> Dataset:
+    """Read the rows for training and validation, split by case. Test rows are never returned.
+
+    `screening` is a second table of points. It vouches that the training images which it names hold
+    no unmarked mitosis, so that their other cells can be taught as negatives.
+    """
+    marks = _read_marks(folder / "points.csv")
+    extra = _read_marks(screening) if screening else {}
+    screened = {file for file, _ in extra}
+
+    def points_um(file: str, label: str, mpp: float) -> np.ndarray:
+        return np.reshape(marks.get((file, label), []) + extra.get((file, label), []), (-1, 2)) * mpp
 
     columns = ("file", "case", "mpp", "width", "height", "split", "labels")
     table = read_table(folder / "images.csv", dict.fromkeys(columns, ()), {"tissue": ()})
@@ -84,8 +88,10 @@ def read_dataset(folder: Path) -> Dataset:
             case,
             mpps[row],
             np.array([widths[row], heights[row]]) * mpps[row],
-            np.reshape(marks[file, "mitosis"], (-1, 2)) * mpps[row],
-            np.reshape(marks[file, "lookalike"], (-1, 2)) * mpps[row],
+            points_um(file, "mitosis", mpps[row]),
+            points_um(file, "lookalike", mpps[row]),
+            points_um(file, "unsure", mpps[row]),
+            screened=file in screened,
             complete=labels[row] == "complete",
             quiet=labels[row] == "none" and tissues[row] in _QUIET_TISSUES,
         )
@@ -93,6 +99,18 @@ def read_dataset(folder: Path) -> Dataset:
             held_out = splits[row] == "val" or (case in scorable and _is_drawn(case))
             (dataset.validation if held_out else dataset.training).append(sample)
     return _checked(folder, dataset)
+
+
+def _read_marks(path: Path) -> dict[tuple[str, str], list[tuple[float, float]]]:
+    table = read_table(path, dict.fromkeys(("file", "x", "y", "label"), ()))
+    marks = defaultdict(list)
+    for row, (file, label, x, y) in enumerate(
+        zip(table.text("file"), table.text("label"), table.numbers("x"), table.numbers("y"), strict=True)
+    ):
+        if plain(label) not in ("mitosis", "lookalike", "unsure"):
+            raise table.fault("label", row, "is unknown", "Use mitosis, lookalike or unsure")
+        marks[file, plain(label)].append((x, y))
+    return dict(marks)
 
 
 def _is_drawn(case: str) -> bool:

@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 from mitocount.detection.cascade import Cascade
+from mitocount.detection.peaks import MERGE_RADIUS_UM
 from mitocount.models.network import PointNetwork, run_network
 from mitocount.training.dataset import Sample
 from mitocount.training.mosaics import Mosaics
@@ -19,7 +20,7 @@ from mitocount.training.validation import LEAST_SCORE, detect_samples
 MPP = 0.5
 _BATCH = 8
 _MITOSES_PER_BATCH = 56
-_MINE_EVERY_EPOCHS = 5
+_MINE_IN_EPOCHS = 6  # each epoch searches this share of the images
 
 
 class FastRecipe:
@@ -57,8 +58,8 @@ class FastRecipe:
 
     def batches(self, epoch: int, average: nn.Module) -> Iterator[list[torch.Tensor]]:
         state, backgrounds = self.optimizer.param_groups[0], self.mosaics.backgrounds
-        if epoch % _MINE_EVERY_EPOCHS == _MINE_EVERY_EPOCHS - 1:
-            state["false_alarms"] = (state["false_alarms"] + self._mine(average))[
+        if epoch:
+            state["false_alarms"] = (state["false_alarms"] + self._mine(average, epoch))[
                 -len(self.mosaics.mitoses) :
             ]
         self.mosaics.false_alarms = [(backgrounds[i], np.array([x, y])) for i, x, y in state["false_alarms"]]
@@ -67,16 +68,21 @@ class FastRecipe:
             drawn = [self.mosaics.draw(rng) for _ in range(_BATCH)]
             yield [torch.from_numpy(np.stack(part)).to(self.device) for part in zip(*drawn, strict=True)]
 
-    def _mine(self, network: nn.Module) -> list[tuple[int, float, float]]:
+    def _mine(self, network: nn.Module, epoch: int) -> list[tuple[int, float, float]]:
         """The highest-scoring false alarms in the training images whose negatives can be trusted."""
-        index = {sample: i for i, sample in enumerate(self.mosaics.backgrounds)}
+        index = {
+            sample: i
+            for i, sample in enumerate(self.mosaics.backgrounds)
+            if (i + epoch) % _MINE_IN_EPOCHS == 0
+        }
         cascade = Cascade(partial(run_network, network), LEAST_SCORE)
         alarms = [
             (score, index[sample], x, y)
             for sample, peaks, hits in detect_samples(cascade, list(index), MPP)
             for x, y, score in peaks[~hits].tolist()
+            if not (np.hypot(*(sample.unsure_um - (x, y)).T) < MERGE_RADIUS_UM).any()
         ]
-        return [alarm[1:] for alarm in sorted(alarms, reverse=True)[: len(self.mosaics.mitoses) // 3]]
+        return [alarm[1:] for alarm in sorted(alarms, reverse=True)[: len(self.mosaics.mitoses) // 12]]
 
     def loss(self, batch: list[torch.Tensor]) -> torch.Tensor:
         pixels, targets = batch

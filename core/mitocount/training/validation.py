@@ -20,7 +20,6 @@ LEAST_SCORE = 0.02
 _MARGIN_PX = 2 * STRIDE_PX
 
 
-
 @dataclass(frozen=True)
 class Validation:
     mitosis_threshold: float
@@ -39,11 +38,11 @@ def detect_samples(
     """Each sample with its peaks in µm, and which of those are hits."""
     by_size = defaultdict(list)
     for sample in samples:
-        by_size[tuple(np.rint(sample.size_um / mpp).astype(int).tolist())].append(sample)
+        by_size[_size_px(sample, mpp)].append(sample)
     for size, group in by_size.items():
         waiting = iter(group)
         while batch := list(islice(waiting, max(1, 2**18 // (size[0] * size[1])))):
-            found = cascade(np.stack([_framed(sample, size, mpp) for sample in batch]))
+            found = cascade(np.stack([framed(sample, mpp) for sample in batch]))
             for sample, peaks in zip(batch, found, strict=True):
                 peaks[:, :2] = (peaks[:, :2] - _MARGIN_PX) * sample.size_um / size
                 peaks = peaks[((peaks[:, :2] >= 0) & (peaks[:, :2] <= sample.size_um)).all(1)]
@@ -51,9 +50,18 @@ def detect_samples(
                 yield sample, peaks, hits_by_rank(sample.mitoses_um, peaks[:, :2], peaks[:, 2])
 
 
-def _framed(sample: Sample, size: tuple[int, ...], mpp: float) -> np.ndarray:
-    pixels = cv2.resize(load_pixels(sample, mpp)[0], size)
+def _size_px(sample: Sample, mpp: float) -> tuple[int, ...]:
+    return tuple(np.rint(sample.size_um / mpp).astype(int).tolist())
+
+
+def framed(sample: Sample, mpp: float) -> np.ndarray:
+    """The image at the model's pixel size, with white around it as at a slide's edge."""
+    pixels = cv2.resize(load_pixels(sample, mpp)[0], _size_px(sample, mpp))
     return np.pad(pixels, [(_MARGIN_PX,) * 2] * 2 + [(0, 0)], constant_values=255)
+
+
+def to_framed_px(sample: Sample, mpp: float, xy_um: np.ndarray) -> np.ndarray:
+    return xy_um / sample.size_um * _size_px(sample, mpp) + _MARGIN_PX
 
 
 def validate(cascade: Cascade, samples: list[Sample], mpp: float) -> Validation:
