@@ -8,6 +8,7 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
+from mitocount.annotations.images import listed
 from mitocount.survival import terms
 from mitocount.survival.agreement import bland_altman, confusion_table, linear_kappa, pearson
 from mitocount.survival.breakdown import breakdown
@@ -23,7 +24,6 @@ from mitocount.survival.findings import (
     Study,
     Undefined,
 )
-from mitocount.survival.records import listed
 
 Found = TypeVar("Found")
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mitocount.annotations.images import listed
 from mitocount.errors import MitocountError
 from mitocount.survival.plan import UNITS_PER_YEAR
-from mitocount.survival.records import listed
 from mitocount.tables import Table, parse_number, plain
 
 MAX_LEVELS = 20

@@ -9,10 +9,10 @@ from lifelines import CoxPHFitter
 from lifelines.exceptions import ConvergenceError
 from lifelines.statistics import proportional_hazard_test
 
+from mitocount.annotations.images import listed
 from mitocount.survival.concordance import concordance
 from mitocount.survival.curves import Outcomes
 from mitocount.survival.findings import Z_95, CoxModel, Term, Undefined
-from mitocount.survival.records import listed
 
 # Of the log hazard ratio over a term's whole range. An infinite ratio ends with thousands.
 _RUNAWAY_ERROR = 100

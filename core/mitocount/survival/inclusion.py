@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mitocount.annotations.images import listed
 from mitocount.errors import MitocountError
 from mitocount.survival.findings import LeftOut, Step
-from mitocount.survival.records import Records, listed, match
+from mitocount.survival.records import Records, match
 
 
 @dataclass

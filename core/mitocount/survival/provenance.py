@@ -5,14 +5,16 @@ from collections import Counter
 
 import numpy as np
 
+from mitocount.annotations.images import listed
 from mitocount.errors import MitocountError
 from mitocount.scoring.schemes import Scheme, bundled_schemes, load_scheme
 from mitocount.survival.columns import canonical, read_numbers, refuse
 from mitocount.survival.counts import Counts
 from mitocount.survival.plan import Plan
-from mitocount.survival.records import Records, listed
+from mitocount.survival.records import Records
 
-_OF_THE_TABLE = ("model", "scheme", "scheme_area_mm2")
+CASE_TABLE_VERSION = 1
+_OF_THE_TABLE = ("model", "method", "scheme", "scheme_area_mm2", "format_version")
 _OF_EACH_COUNT = ("status", "withheld", "full_area", "score")
 
 
@@ -57,9 +59,11 @@ def _mix(values: list[str]) -> str | None:
 
 def choose_scheme(records: Records, plan: Plan) -> Scheme:
     """The one asked for, else the table's."""
-    stated = _schemes(records)
+    table, stated = records.tables[0], _schemes(records)
+    newer = read_numbers(table, "format_version") > CASE_TABLE_VERSION
+    refuse(table, "format_version", newer, "needs a newer mitocount", "Upgrade it")
     name, area_mm2 = stated[0] if stated else ("nottingham", None)
-    mix, path = _scheme_mix(records), records.tables[0].path
+    mix, path = _scheme_mix(records), table.path
     if plan.scheme:
         scheme = load_scheme(plan.scheme)
         return load_scheme(
@@ -87,6 +91,8 @@ def notices(records: Records, plan: Plan) -> list[str]:
         "The counts mix the models": _mix(records.tables[0].text("model")),
         "The counts mix the schemes": _scheme_mix(records),
     }
+    if "count" in map(str.casefold, plan.all_counts):
+        mixes["count mixes the hotspot methods"] = _mix(records.tables[0].text("method"))
     found = []
     for count in plan.all_counts:
         statuses = [s for s in _cells(records, _beside(count, "status")) if s in ("reviewed", "unreviewed")]

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mitocount.annotations.images import listed
 from mitocount.errors import MitocountError
 from mitocount.tables import Columns, Table, read_table
 
@@ -30,11 +31,6 @@ class Records:
                 return table
         paths = " and ".join(str(table.path) for table in self.tables)
         raise MitocountError(paths, f"no column is headed {column!r}", "Check the name")
-
-
-def listed(names: Iterable[str], most: int = 5) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def read_cases(

@@ -1,0 +1,52 @@
+"""A manifest: a table with a row for each slide, or for each tumour on a slide."""
+
+import math
+from collections import Counter
+from pathlib import Path
+
+from mitocount.errors import MitocountError
+from mitocount.frames import PixelSize
+from mitocount.tables import Table, read_table
+from mitocount_bridge.batch.jobs import Job
+
+_REQUIRED = {"slide": ("slide path", "slide file", "path", "file", "filename", "image", "wsi")}
+_OPTIONAL = {
+    "case": ("case id", "case number", "case no", "patient id", "patient", "subject id", "subject"),
+    "outline": ("outline file", "outline path", "tumor", "tumour", "annotation", "annotations"),
+    "mpp": ("pixel size", "pixel size um", "um per pixel", "um per px", "um/px", "microns per pixel"),
+}
+
+
+def manifest_jobs(path: Path) -> list[Job]:
+    """Paths start from the manifest's folder."""
+    table = read_table(path, _REQUIRED, _OPTIONAL)
+    slides, outlines = (
+        [cell.replace("\\", "/") for cell in table.text(name)] for name in ("slide", "outline")
+    )
+    cases, sizes = _cases(table), table.numbers("mpp", missing=math.nan)
+    times, seen, jobs = Counter(slides), set(), []
+    for row, (slide, outline, case, mpp) in enumerate(zip(slides, outlines, cases, sizes, strict=True)):
+        if not slide:
+            raise table.fault("slide", row, "is empty", "Name the slide, or remove that row")
+        files = (path.parent / slide).absolute(), (path.parent / outline).absolute() if outline else None
+        if (same := (files[0].resolve(), files[1] and files[1].resolve())) in seen:
+            raise table.fault("slide", row, "is listed twice with the same outline", "Remove one row")
+        seen.add(same)
+        try:
+            pixel_size = None if math.isnan(mpp) else PixelSize.given(mpp)
+        except MitocountError as error:
+            raise table.fault("mpp", row, "is not a pixel size", error.remedy) from error
+        name = f"{slide} ({outline})" if times[slide] > 1 and outline else slide
+        jobs.append(Job(name, files[0], case or None, files[1], pixel_size))
+    return jobs
+
+
+def _cases(table: Table) -> list[str]:
+    """A slide that fell out of its case would leave the case scored without it."""
+    cases, spellings = table.text("case"), dict[str, str]()
+    for row, case in enumerate(cases):
+        if any(cases) and not case:
+            raise table.fault("case", row, "is empty", "Give every slide its case")
+        if (first := spellings.setdefault(case.casefold(), case)) != case:
+            raise table.fault("case", row, f"differs from {first!r} in letter case only", "Spell them alike")
+    return [str(case) for case in cases]

@@ -1,0 +1,139 @@
+import pytest
+import shapely
+
+import mitocount
+from batch_support import BROWN, dot_model, dot_slide, rows_of
+from mitocount.annotations.geojson import format_geojson
+from mitocount.annotations.model import Annotation
+from mitocount.detection.detector import Detector
+from mitocount.errors import MitocountError
+from mitocount.survival import Plan, read_cohort
+from mitocount_bridge.batch import work
+
+
+def outline(path, *box):
+    path.write_text(format_geojson([Annotation(shapely.box(*box), label="Tumor")]))
+
+
+def manifest(folder, text):
+    (folder / "m.csv").write_text(text)
+    return folder / "m.csv"
+
+
+@pytest.fixture
+def detected(monkeypatch):
+    """The names of the slides that the network has run on."""
+    names, real = [], Detector.run
+    monkeypatch.setattr(
+        Detector, "run", lambda self, source, *rest: names.append(source.name) or real(self, source, *rest)
+    )
+    return names
+
+
+def test_a_cohort_with_bad_slides_goes_from_manifest_to_survival(cli, tmp_path, recipe, scheduler):
+    for name, dots in {"a": 3, "b": 9, "c": 20, "d": 16, "e": 5}.items():
+        dot_slide(tmp_path / f"{name}.tif", dots)
+    dot_slide(tmp_path / "ki67.tif", 4, BROWN)
+    (tmp_path / "cut.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:300])
+    outline(tmp_path / "e.geojson", 0, 0, 110, 110)
+    rows = ["a.tif,01", "b.tif,01", "c.tif,02", "cut.tif,02", "d.tif,=3", "ki67.tif,04", "gone.tif,04"]
+    source = manifest(tmp_path, "\n".join(["slide,case,outline", *rows, "e.tif,05,e.geojson"]))
+    options = [f"--{name}={value}" for name, value in recipe.items()]
+    out = tmp_path / "out"
+    ran = cli(
+        "batch", source, *options, "--scheduler", scheduler, "--method", "window,GRID", "--out", out, "--json"
+    )
+
+    assert (ran.status, ran.json["counted"], ran.json["incomplete_cases"]) == (1, 5, ["02", "04"])
+    slides, cases = rows_of(out / "slides.csv", "slide"), rows_of(out / "cases.csv", "case")
+    for name, cause in {
+        "cut.tif": "truncated",
+        "ki67.tif": "immunostain",
+        "gone.tif": "cannot be read",
+    }.items():
+        assert cause in slides[name]["error"]
+        assert slides[name]["error"] in ran.err
+    assert mitocount.Result.load(out / slides["c.tif"]["folder"] / "result.json").count == 20
+    shown = ("count", "count_window", "count_grid", "score", "status", "highest_slide")
+    assert [cases["01"][name] for name in shown] == ["9", "9", "9", "2", "unreviewed", "b.tif"]
+    assert [cases["02"][name] for name in shown] == ["", "", "", "", "incomplete", ""]
+    assert [cases["05"][name] for name in ("count", "score", "withheld")] == ["2", "", "small_area"]
+
+    (tmp_path / "clinic.csv").write_text("Patient;Years;Status\n1;2,5;dead\n2;4;alive\n=3;1;dead\n5;3;dead\n")
+    plan = Plan(
+        time="years", time_unit="years", event="status", counts=["count_grid"], scheme=str(recipe["scheme"])
+    )
+    cohort = read_cohort(out / "cases.csv", plan, tmp_path / "clinic.csv")
+    assert cohort.counts["count_grid"].values.tolist() == [9, 16]
+    reasons = {each.case: each.reason for each in cohort.inclusion.left_out}
+    assert (reasons["02"], "lower bound" in reasons["05"]) == ("incomplete: a slide failed", True)
+
+
+def test_each_tumour_of_a_slide_is_counted_and_the_case_takes_the_highest(run, tmp_path):
+    dot_slide(tmp_path / "a.tif", 12)
+    outline(tmp_path / "top.geojson", 0, 0, 256, 110)
+    outline(tmp_path / "low.geojson", 0, 110, 256, 256)
+    done = run(manifest(tmp_path, "slide,case,outline\na.tif,1,low.geojson\na.tif,1,top.geojson\n"))
+    assert [row["count"] for row in rows_of(done.slide_table, "slide").values()] == ["2", "10"]
+    assert rows_of(done.case_table, "case")["1"]["highest_slide"] == "a.tif (top.geojson)"
+
+
+def test_only_what_changed_is_done_again(run, tmp_path, detected):
+    folder = tmp_path / "slides"
+    for name in "abc":
+        dot_slide(folder / f"{name}.tif", 10)
+    first = run(folder).case_table.read_text()
+    again = run(folder)
+    assert (again.skipped, again.case_table.read_text(), len(detected)) == (3, first, 3)
+
+    detected.clear()
+    dot_slide(folder / "a.tif", 4)
+    outline(folder / "b.geojson", 0, 0, 256, 75)
+    changed = run(folder)
+    assert (changed.skipped, detected) == (1, ["a.tif"])
+    assert [row["count"] for row in rows_of(changed.case_table, "case").values()] == ["4", "5", "10"]
+
+    (tmp_path / "out" / "slides" / "c.tif" / "result.json").unlink()
+    assert (run(folder, methods=["grid"]).skipped, detected) == (0, ["a.tif", "c.tif"])
+    assert (
+        run(folder, methods=["grid"], model=dot_model(tmp_path / "new", "new")).skipped,
+        len(detected),
+    ) == (0, 5)
+
+
+def test_a_review_survives_and_stands_beside_the_detectors_count(run, tmp_path):
+    slide, folder = dot_slide(tmp_path / "slides" / "a.tif", 20), tmp_path / "out" / "slides" / "a.tif"
+    run(slide.parent)
+    result = mitocount.Result.load(folder / "result.json")
+    verdicts = {each.id: "confirmed" for each in result.figures[:15]} | {result.figures[-1].id: "rejected"}
+    mitocount.save(mitocount.submit(mitocount.apply_verdicts(result, verdicts), "A reviewer"), slide, folder)
+    case = rows_of(run(slide.parent, methods=["window"]).case_table, "case")["a"]
+    assert (case["count"], case["score"], case["status"]) == ("15 to 19", "3", "reviewed")
+    assert (case["count_window"], case["status_window"]) == ("20", "unreviewed")
+
+    run(slide.parent, model=dot_model(tmp_path / "new", "new"))
+    figures = mitocount.Result.load(folder / "result.json").figures
+    assert {each.id: each.verdict for each in figures if each.verdict} == verdicts
+
+
+def test_a_users_table_is_never_overwritten(run, tmp_path):
+    slide = dot_slide(tmp_path / "slides" / "a.tif", 1)
+    table = run(slide.parent).case_table
+    table.write_text(edited := table.read_text().replace("case,", "case,died,", 1))
+    with pytest.raises(MitocountError, match="columns that batch did not write"):
+        run(slide.parent)
+    assert table.read_text() == edited
+
+
+def test_a_worker_of_another_version_counts_nothing(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(work, "VERSION", "0.0.1")
+    assert "another mitocount" in str(run(dot_slide(tmp_path / "s" / "a.tif", 1).parent).failures["a.tif"])
+
+
+def test_a_fault_of_our_own_stops_one_slide_only(run, tmp_path, monkeypatch):
+    for dots in (0, 1):
+        dot_slide(tmp_path / "s" / f"{dots}.tif", dots)
+    monkeypatch.setattr(work, "slide_report", lambda result, source: str(1 / result.count))
+    failures = run(tmp_path / "s").failures
+    assert list(failures) == ["0.tif"]
+    assert "ZeroDivisionError" in str(failures["0.tif"])
