@@ -10,7 +10,8 @@ from mitocount.documents import validating
 from mitocount.errors import MitocountError
 from mitocount.results.objects import RESULT_PROPERTY
 from mitocount.results.result import Result
-from mitocount_bridge.projects.java import java, java_faults, stream_of, to_annotations, to_objects
+from mitocount_bridge.projects.java import java, java_faults, stream_of
+from mitocount_bridge.projects.objects import to_annotations, to_objects
 from mitocount_bridge.projects.storage import read_if_there, replace_unchanged
 
 

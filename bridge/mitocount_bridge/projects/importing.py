@@ -15,7 +15,7 @@ from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.shapes import shifted
 from mitocount.errors import MitocountError
 from mitocount.progress import Progress, silent
-from mitocount_bridge.projects.java import to_annotations, to_objects
+from mitocount_bridge.projects.objects import to_annotations, to_objects
 from mitocount_bridge.projects.project import Image, Project, open_project
 
 

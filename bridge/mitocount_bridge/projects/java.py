@@ -1,14 +1,11 @@
-"""Starting QuPath's Java through paquo, and passing objects to and from it as GeoJSON, as the scripts do."""
+"""Starting QuPath's Java through paquo, and calling it."""
 
-import json
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from mitocount.annotations.geojson import format_geojson, from_geojson
-from mitocount.annotations.model import Annotation
 from mitocount.errors import MitocountError
 
 _GET_IT = "Install QuPath 0.6 or 0.7 from https://qupath.github.io, and set PAQUO_QUPATH_DIR to its folder"
@@ -76,18 +73,3 @@ def java_faults(subject: object, cause: str, remedy: str) -> Iterator[None]:
 
 def stream_of(content: bytes) -> Any:
     return java("java.io.ByteArrayInputStream")(content)
-
-
-def to_objects(annotations: Iterable[Annotation]) -> Any:
-    with java_faults("the objects", "QuPath refuses them", "Check their shapes and class names"):
-        return java("qupath.lib.io.PathIO").readObjectsFromGeoJSON(
-            stream_of(format_geojson(annotations).encode())
-        )
-
-
-def to_annotations(objects: Any, subject: object) -> list[Annotation]:
-    out = java("java.io.ByteArrayOutputStream")()
-    as_collection = java("qupath.lib.io.PathIO$GeoJsonExportOptions").FEATURE_COLLECTION
-    with java_faults(subject, "QuPath cannot export its objects", "Look for broken shapes in QuPath"):
-        java("qupath.lib.io.PathIO").exportObjectsAsGeoJSON(out, objects, as_collection)
-    return from_geojson(json.loads(bytes(out.toByteArray())), subject)

@@ -1,0 +1,110 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+import shapely
+
+from mitocount.annotations.formats import read_annotations
+from mitocount.annotations.geojson import format_geojson
+from mitocount.annotations.model import Annotation
+from mitocount_bridge.projects import open_project
+
+HOLED = shapely.box(100, 100, 900, 900).difference(shapely.box(400, 400, 500, 500))
+
+
+def test_without_qupath_it_says_how_to_get_it(tmp_path):
+    command = [sys.executable, "-m", "mitocount_bridge", "project", "create", tmp_path / "p"]
+    ran = subprocess.run(
+        command, capture_output=True, text=True, env={**os.environ, "PAQUO_QUPATH_DIR": str(tmp_path)}
+    )
+    assert (ran.returncode, ran.stderr.count("\n"), (tmp_path / "p").exists()) == (1, 1, False)
+    assert "qupath.github.io" in ran.stderr
+
+
+@pytest.mark.qupath
+def test_creating_and_adding_leave_what_is_there(qupath, slides, tmp_path, cli):
+    folder = tmp_path / "my.study"
+    (folder / "data/1").mkdir(parents=True)
+    (folder / "data/1/notes.txt").write_text("mine")
+    (tmp_path / "cases.csv").write_text("Slide;Case\na.tif;007\n")
+    assert (
+        cli("project", "create", folder, slides[0], "--mpp", 0.25, "--cases", tmp_path / "cases.csv").status
+        == 0
+    )
+    assert "already holds a project" in cli("project", "create", folder, slides[1]).err
+    assert "cannot open" in cli("project", "add", folder, slides[1], tmp_path / "cases.csv").err
+    assert len(open_project(folder).images) == 1
+    assert cli("project", "add", folder, *slides, "--json").json["images"] == ["a.tif", "b é.tif"]
+    images = open_project(folder).images
+    assert [(each.case, each.pixel_size.x_um) for each in images] == [("007", 0.25), ("b é", 0.5)]
+    assert [path.name for path in (folder / "data/1").iterdir()] == ["notes.txt"]
+
+
+@pytest.mark.qupath
+def test_importing_twice_adds_nothing_and_export_gives_it_back(project, tmp_path, cli):
+    (folder := tmp_path / "in").mkdir()
+    crossed = shapely.Polygon([(0, 0), (50, 50), (50, 0), (0, 50)])
+    (folder / "A.geojson").write_text(
+        format_geojson([Annotation(HOLED, "Tumor", "🔬 <&>"), Annotation(crossed, "Necrosis")])
+    )
+    (folder / "b é.csv").write_text("Centroid X µm,Centroid Y µm\n10.123,20\n30,40\n")
+    for added in (2, 0):
+        reports = cli("project", "import", project.file, folder, "--class", "Mitosis", "--json").json[
+            "images"
+        ]
+        assert [(each["added"], each["already_there"]) for each in reports] == [(added, 2 - added)] * 2
+    for kind, ending in (("geojson", ".geojson"), ("asap", ".xml"), ("coco", ".json")):
+        assert cli("project", "export", project.file, "--out", tmp_path / "out", "--format", kind).status == 0
+        [tumor] = [each for each in read_annotations(tmp_path / f"out/a{ending}") if each.label == "Tumor"]
+        assert (tumor.geometry.equals(HOLED), tumor.name) == (True, "🔬 <&>")
+        points = read_annotations(tmp_path / f"out/b é{ending}")
+        assert {(each.label, each.geometry.x) for each in points} == {("Mitosis", 20.25), ("Mitosis", 60)}
+
+
+@pytest.mark.qupath
+def test_an_object_edited_in_the_project_outlasts_a_new_import(project, tmp_path, cli):
+    file, identifier = tmp_path / "a.csv", "6423a977-ffff-48db-affc-cd11632010f0"
+    for label in ("Mitosis", "Lookalike"):
+        file.write_text(f"x,y,class,id\n5,5,{label},{identifier}\n")
+        told = cli("project", "import", project.file, file).out
+    assert "differ from the project's" in told
+    assert [each.label for each in project.images[0].read().objects()] == ["Mitosis"]
+
+
+@pytest.mark.qupath
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("z.csv", "x,y\n1,1\n", "--image"),
+        ("b é.csv", "x,y\n9000,1\n", "lies off"),
+        ("b é.xml", "<a", "not valid XML"),
+    ],
+)
+def test_one_bad_file_stops_the_whole_import(project, tmp_path, cli, name, text, cause):
+    (tmp_path / "a.csv").write_text("x,y\n1,1\n")
+    (tmp_path / name).write_text(text)
+    assert cause in cli("project", "import", project.file, tmp_path / "a.csv", tmp_path / name).err
+    assert project.images[0].read().objects() == []
+
+
+@pytest.mark.qupath
+def test_an_image_in_another_frame_is_not_counted(project, cli):
+    document = json.loads(project.file.read_bytes())
+    first, second = document["images"]
+    first["serverBuilder"] = {
+        "builderType": "rotated",
+        "builder": first["serverBuilder"],
+        "rotation": "ROTATE_180",
+    }
+    second["serverBuilder"]["metadata"]["width"] += 100
+    project.file.write_text(json.dumps(document))
+    rows = cli("project", "count", project.file, "--json").json["slides"]
+    assert ["points would shift" in row["error"] for row in rows] == [True, True]
+
+
+@pytest.mark.qupath
+def test_a_damaged_project_file_is_reported(project, cli):
+    project.file.write_text('{"images": [')
+    assert "QuPath cannot read it" in cli("project", "summary", project.file.parent).err

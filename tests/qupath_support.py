@@ -1,0 +1,45 @@
+"""Real QuPath for tests. Import the `qupath` fixture, and mark the tests `qupath`."""
+
+import faulthandler
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from mitocount import MitocountError
+from mitocount_bridge.projects.java import find_qupath
+
+
+@dataclass(frozen=True)
+class QuPath:
+    launcher: Path
+    home: Path
+
+    def script(self, script, *arguments, timeout=180):
+        """Runs a Groovy file headless, with `QuPath script`'s own arguments, and returns what it printed."""
+        options = f'-Duser.home="{self.home}" -Djava.util.prefs.userRoot="{self.home}"'
+        ran = subprocess.run(
+            [self.launcher, "script", *map(str, arguments), script],
+            capture_output=True,
+            text=True,
+            timeout=timeout,
+            env={**os.environ, "JAVA_TOOL_OPTIONS": options},
+        )
+        assert ran.returncode == 0, ran.stdout + ran.stderr
+        return ran.stdout
+
+
+@pytest.fixture(scope="session")
+def qupath(tmp_path_factory):
+    """The QuPath that paquo finds, with settings of its own."""
+    try:
+        app = find_qupath().app_dir
+    except MitocountError as error:
+        pytest.skip(str(error))
+    # Java handles its own segmentation faults, and pytest would take that handler away at exit.
+    faulthandler.disable()
+    linux, mac, windows = app.parents[1] / "bin", app.parent / "MacOS", app.parent
+    launchers = [*linux.glob("QuPath"), *mac.glob("QuPath*"), *windows.glob("QuPath*console*.exe")]
+    return QuPath(launchers[0], tmp_path_factory.mktemp("qupath-home"))
