@@ -18,13 +18,19 @@ from mitocount.models.folder import CONFIG_FILE, Model, StageName
 
 
 def pack_stage(
-    name: StageName, network: nn.Module, architecture: str, backbone: str, *, with_graph: bool = True
+    name: StageName,
+    network: nn.Module,
+    architecture: str,
+    backbone: str,
+    *,
+    with_graph: bool = True,
+    half: bool = True,
 ) -> tuple[Stage, dict[str, bytes]]:
     """The stage's entry in the config, and its files. With a graph it runs on a CPU without torch."""
     network = copy.deepcopy(network).cpu().eval()
     # Half precision halves the files. Statistics and biases are few, and need their range.
     tensors = {
-        key: (each.half() if each.ndim > 1 else each).contiguous()
+        key: (each.half() if half and each.ndim > 1 else each).contiguous()
         for key, each in network.state_dict().items()
     }
     files = {f"{name}.safetensors": safetensors.torch.save(tensors)}

@@ -1,8 +1,9 @@
-"""The dataset format: a folder of images with `images.csv` and `points.csv`."""
+"""Reading a dataset: a folder of images with `images.csv` and `points.csv`."""
 
 import hashlib
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,12 +13,25 @@ from PIL import Image
 
 from mitocount.errors import MitocountError
 from mitocount.tables import plain, read_table
+from mitocount.training.layout import (
+    FOLDS,
+    IMAGE_COLUMNS,
+    IMAGES_FILE,
+    MARKS,
+    OPTIONAL_COLUMNS,
+    POINTS_FILE,
+    SPLITS,
+    case_key,
+    file_name,
+    read_manifest,
+)
 
 # Unlabelled tumour holds mitoses. Only these unlabelled tissues are safe to teach as negatives.
 _QUIET_TISSUES = {
     *("stroma", "str", "lympho", "lym", "debris", "deb", "adipose", "adi", "empty", "muc", "mus"),
     *("nontumor", "nonviabletumor", "humanspleen", "humanbrain", "humankidney", "mousemuscletibia"),
 }
+_TRUST = ("complete", "centre", "noisy", "none")
 _VALIDATION_SHARE = 0.15
 
 
@@ -33,6 +47,12 @@ class Sample:
     complete: bool  # someone looked at every cell
     quiet: bool  # unlabelled, but of a tissue that does not divide
     screened: bool = False  # not completely labelled, but whatever might be a mitosis is marked
+    file: str = ""  # as the tables name it
+    split: str = "train"
+    fold: int = 0  # none
+    scanner: str = ""
+    slide: str = ""  # that it was cut from
+    corner_um: tuple[float, float] = (0, 0)  # on that slide
 
     @property
     def has_negatives(self) -> bool:
@@ -49,73 +69,110 @@ class Dataset:
     validation: list[Sample]
 
 
-def read_dataset(folder: Path, screening: Path | None = None) -> Dataset:
+def read_dataset(folder: Path, screening: Path | None = None, fold: int | None = None) -> Dataset:
     """Read the rows for training and validation, split by case. Test rows are never returned.
 
     `screening` is a second table of points. It vouches that the training images which it names hold
     no unmarked mitosis, so that their other cells can be taught as negatives.
     """
-    marks = _read_marks(folder / "points.csv")
-    extra = _read_marks(screening) if screening else {}
-    screened = {file for file, _ in extra}
-
-    def points_um(file: str, label: str, mpp: float) -> np.ndarray:
-        return np.reshape(marks.get((file, label), []) + extra.get((file, label), []), (-1, 2)) * mpp
-
-    columns = ("file", "case", "mpp", "width", "height", "split", "labels")
-    table = read_table(folder / "images.csv", dict.fromkeys(columns, ()), {"tissue": ()})
-    mpps, widths, heights = (table.numbers(column) for column in ("mpp", "width", "height"))
-    splits, labels, tissues = ([plain(c) for c in table.text(name)] for name in ("split", "labels", "tissue"))
+    samples = [sample for sample in read_samples(folder, screening) if sample.split != "test"]
+    has_folds = any(sample.fold for sample in samples)
     # A case that is only partly labelled cannot validate, so it is not spent on that.
-    scorable = {
-        case
-        for case, kind, tissue in zip(table.text("case"), labels, tissues, strict=True)
-        if kind == "complete" or tissue in _QUIET_TISSUES
-    }
-    split_of: dict[str, str] = {}
+    scorable = {sample.case for sample in samples if sample.complete or sample.quiet}
     dataset = Dataset([], [])
-    for row, (file, case) in enumerate(zip(table.text("file"), table.text("case"), strict=True)):
-        if splits[row] not in ("train", "val", "test"):
-            raise table.fault("split", row, "is unknown", "Use train, val or test")
-        if labels[row] not in ("complete", "centre", "noisy", "none"):
-            raise table.fault("labels", row, "is unknown", "Use complete, centre, noisy or none")
-        if mpps[row] <= 0:
-            raise table.fault("mpp", row, "is no pixel size", "Give it in µm")
-        if split_of.setdefault(case, splits[row]) != splits[row]:
-            raise table.fault("case", row, "is in two splits", "Keep each case in one")
-        sample = Sample(
-            folder / file,
-            case,
-            mpps[row],
-            np.array([widths[row], heights[row]]) * mpps[row],
-            points_um(file, "mitosis", mpps[row]),
-            points_um(file, "lookalike", mpps[row]),
-            points_um(file, "unsure", mpps[row]),
-            screened=file in screened,
-            complete=labels[row] == "complete",
-            quiet=labels[row] == "none" and tissues[row] in _QUIET_TISSUES,
-        )
-        if splits[row] != "test":
-            held_out = splits[row] == "val" or (case in scorable and _is_drawn(case))
-            (dataset.validation if held_out else dataset.training).append(sample)
+    for sample in samples:
+        if has_folds:
+            held_out = sample.fold == (fold or 1)
+        else:
+            held_out = sample.case in scorable and _is_drawn(sample.case, fold)
+        (dataset.validation if held_out or sample.split == "val" else dataset.training).append(sample)
     return _checked(folder, dataset)
 
 
-def _read_marks(path: Path) -> dict[tuple[str, str], list[tuple[float, float]]]:
+def read_samples(folder: Path, screening: Path | None = None) -> list[Sample]:
+    """Every row. A case that lies in two splits or folds is an error."""
+    read_manifest(folder)
+    table = read_table(folder / IMAGES_FILE, IMAGE_COLUMNS, OPTIONAL_COLUMNS)
+    files = [file_name(each) for each in table.text("file")]
+    marks = _read_marks(folder / POINTS_FILE, set(files))
+    extra = _read_marks(screening, set(files)) if screening else {}
+    screened = {file for file, _ in extra}
+    mpps, widths, heights = (table.numbers(column) for column in ("mpp", "width", "height"))
+    folds, lefts, tops = (table.numbers(column, missing=0) for column in ("fold", "left_um", "top_um"))
+    splits, labels, tissues = ([plain(c) for c in table.text(name)] for name in ("split", "labels", "tissue"))
+    scanners, slides = table.text("scanner"), table.text("slide")
+    samples: dict[str, Sample] = {}
+    first_of: dict[str, Sample] = {}
+    for row, (file, case) in enumerate(zip(files, table.text("case"), strict=True)):
+        first = first_of.get(case_key(case))
+        for column, is_wrong, cause, remedy in (
+            ("file", file in samples, "is listed twice", "Keep one row"),
+            ("file", ".." in file.split("/") or Path(file).anchor, "lies outside the folder", "Move it in"),
+            ("case", not case, "is empty", "Name the patient, so that none is in two splits"),
+            ("split", splits[row] not in SPLITS, "is unknown", "Use train, val or test"),
+            ("labels", labels[row] not in _TRUST, "is unknown", "Use complete, centre, noisy or none"),
+            ("mpp", mpps[row] <= 0, "is no pixel size", "Give it in µm"),
+            ("width", widths[row] < 1, "is no size", "Give it in pixels"),
+            ("height", heights[row] < 1, "is no size", "Give it in pixels"),
+            ("fold", folds[row] not in (0, *FOLDS), "is unknown", "Use 1, 2, 3 or nothing"),
+            ("case", first and first.split != splits[row], "is in two splits", "Keep each case in one"),
+            ("case", first and first.fold != folds[row], "is in two folds", "Keep each case in one"),
+        ):
+            if is_wrong:
+                raise table.fault(column, row, cause, remedy)
+        mitoses, lookalikes, unsure = (
+            np.reshape(marks.get((file, mark), []) + extra.get((file, mark), []), (-1, 2)) * mpps[row]
+            for mark in MARKS
+        )
+        samples[file] = Sample(
+            folder / file,
+            first.case if first else case,
+            mpps[row],
+            np.array([widths[row], heights[row]]) * mpps[row],
+            mitoses,
+            lookalikes,
+            unsure,
+            screened=file in screened,
+            complete=labels[row] == "complete",
+            quiet=labels[row] == "none" and tissues[row] in _QUIET_TISSUES,
+            file=file,
+            split=splits[row],
+            fold=int(folds[row]),
+            scanner=scanners[row],
+            slide=slides[row],
+            corner_um=(lefts[row], tops[row]),
+        )
+        first_of.setdefault(case_key(case), samples[file])
+    return list(samples.values())
+
+
+def _read_marks(path: Path, files: set[str]) -> dict[tuple[str, str], list[tuple[float, float]]]:
     table = read_table(path, dict.fromkeys(("file", "x", "y", "label"), ()))
     marks = defaultdict(list)
     for row, (file, label, x, y) in enumerate(
         zip(table.text("file"), table.text("label"), table.numbers("x"), table.numbers("y"), strict=True)
     ):
-        if plain(label) not in ("mitosis", "lookalike", "unsure"):
+        if plain(label) not in MARKS:
             raise table.fault("label", row, "is unknown", "Use mitosis, lookalike or unsure")
-        marks[file, plain(label)].append((x, y))
+        if file_name(file) not in files:
+            raise table.fault("file", row, f"is not in {IMAGES_FILE}", "Spell it as it is there")
+        marks[file_name(file), plain(label)].append((x, y))
     return dict(marks)
 
 
-def _is_drawn(case: str) -> bool:
+def _is_drawn(case: str, fold: int | None) -> bool:
     """By name alone, so that a case keeps its side as the dataset grows."""
-    return hashlib.sha256(case.encode()).digest()[0] < 256 * _VALIDATION_SHARE
+    share = hashlib.sha256(case.encode()).digest()[0] / 256
+    return int(share * len(FOLDS)) + 1 == fold if fold else share < _VALIDATION_SHARE
+
+
+def digest(samples: Iterable[Sample], *settings: object) -> str:
+    """Differs between any two runs whose labels or settings differ."""
+    hashed = hashlib.sha256(repr(settings).encode())
+    for each in samples:
+        points = [marks.tolist() for marks in (each.mitoses_um, each.lookalikes_um, each.unsure_um)]
+        hashed.update(repr((each.path.name, each.mpp, each.has_negatives, each.scanner, points)).encode())
+    return hashed.hexdigest()
 
 
 def _checked(folder: Path, dataset: Dataset) -> Dataset:
@@ -134,6 +191,9 @@ def load_pixels(sample: Sample, mpp: float) -> tuple[np.ndarray, float]:
     factor = max(1, math.floor(1.1 * mpp / sample.mpp))
     try:
         with Image.open(sample.path) as image:
+            if image.size != tuple(np.rint(sample.size_um / sample.mpp)):
+                cause = f"it has {image.width} × {image.height} px, which is not what {IMAGES_FILE} says"
+                raise MitocountError(sample.path, cause, "Correct its width and height there")
             return np.asarray(image.convert("RGB").reduce(factor)), sample.mpp * factor
     except OSError as error:
         raise MitocountError(sample.path, f"it cannot be read ({error})", "Restore the image") from error

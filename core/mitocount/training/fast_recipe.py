@@ -1,8 +1,7 @@
 """The recipe of the fast detector."""
 
-import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -11,10 +10,14 @@ from torch import nn
 from torch.nn import functional
 
 from mitocount.detection.cascade import Cascade
-from mitocount.detection.peaks import MERGE_RADIUS_UM
+from mitocount.models.architectures import load_network
+from mitocount.models.folder import Model, StageName
 from mitocount.models.network import PointNetwork, run_network
-from mitocount.training.dataset import Sample
+from mitocount.training.dataset import Sample, digest
+from mitocount.training.loading import load
+from mitocount.training.loop import FINE_TUNING_PACE
 from mitocount.training.mosaics import Mosaics
+from mitocount.training.team import team_size
 from mitocount.training.validation import LEAST_SCORE, detect_samples
 
 MPP = 0.5
@@ -24,6 +27,8 @@ _MINE_IN_EPOCHS = 6  # each epoch searches this share of the images
 
 
 class FastRecipe:
+    validation_loss: Callable[[], float] | None = None
+
     def __init__(
         self,
         samples: list[Sample],
@@ -33,26 +38,30 @@ class FastRecipe:
         pretrained: bool,
         epochs: int,
         seed: int,
+        origin: Model | None = None,
+        stage: StageName = "detector",
+        workers: int = 0,
     ) -> None:
+        """With an `origin`, that model's `stage` is fine-tuned."""
         torch.manual_seed(seed)
-        self.device, self.epochs, self.seed = device, epochs, seed
+        self.device, self.epochs, self.seed, self.workers = device, epochs, seed, workers
         self.mosaics = Mosaics(samples, MPP)
-        self.steps = math.ceil(len(self.mosaics.mitoses) / _MITOSES_PER_BATCH)
-        self.network: nn.Module = PointNetwork(backbone, pretrained=pretrained)
+        self.steps = math.ceil(len(self.mosaics.mitoses) / _MITOSES_PER_BATCH / team_size())
+        self.network: nn.Module = (
+            load_network(origin, stage) if origin else PointNetwork(backbone, pretrained=pretrained)
+        )
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.optimizer: torch.optim.Optimizer = torch.optim.AdamW(
-            self.network.parameters(), 2e-3, weight_decay=0.05
+            self.network.parameters(), 2e-3 * (FINE_TUNING_PACE if origin else 1), weight_decay=0.05
         )
         total = epochs * self.steps
         self.schedule: torch.optim.lr_scheduler.LRScheduler = torch.optim.lr_scheduler.LambdaLR(
             self.optimizer,
             lambda step: min((step + 1) / (0.03 * total), 0.51 + 0.49 * math.cos(math.pi * step / total)),
         )
-        data = [
-            (s.path.name, s.mpp, s.has_negatives, s.mitoses_um.tolist(), s.lookalikes_um.tolist())
-            for s in samples
-        ]
-        self.identity = hashlib.sha256(repr((backbone, pretrained, epochs, seed, data)).encode()).hexdigest()
+        self.identity = digest(
+            samples, backbone, pretrained, epochs, seed, origin and origin.sha256, self.steps
+        )
         # Kept with the optimiser, so that a resumed run draws the same hard negatives.
         self.optimizer.param_groups[0]["false_alarms"] = []
 
@@ -63,10 +72,7 @@ class FastRecipe:
                 -len(self.mosaics.mitoses) :
             ]
         self.mosaics.false_alarms = [(backgrounds[i], np.array([x, y])) for i, x, y in state["false_alarms"]]
-        rng = np.random.default_rng([self.seed, epoch])
-        for _ in range(self.steps):
-            drawn = [self.mosaics.draw(rng) for _ in range(_BATCH)]
-            yield [torch.from_numpy(np.stack(part)).to(self.device) for part in zip(*drawn, strict=True)]
+        return load(partial(_draw_batch, self.mosaics), (self.seed, epoch), self.steps, self.workers)
 
     def _mine(self, network: nn.Module, epoch: int) -> list[tuple[int, float, float]]:
         """The highest-scoring false alarms in the training images whose negatives can be trusted."""
@@ -80,14 +86,18 @@ class FastRecipe:
             (score, index[sample], x, y)
             for sample, peaks, hits in detect_samples(cascade, list(index), MPP)
             for x, y, score in peaks[~hits].tolist()
-            if not (np.hypot(*(sample.unsure_um - (x, y)).T) < MERGE_RADIUS_UM).any()
         ]
         return [alarm[1:] for alarm in sorted(alarms, reverse=True)[: len(self.mosaics.mitoses) // 12]]
 
     def loss(self, batch: list[torch.Tensor]) -> torch.Tensor:
-        pixels, targets = batch
+        pixels, targets = (part.to(self.device) for part in batch)
         maps = self.network(pixels).float()
         label, weight, offsets, near = targets[:, 0], targets[:, 1], targets[:, 2:4], targets[:, 4:]
         wrong = functional.binary_cross_entropy_with_logits(maps[:, 0], label, weight, reduction="sum")
         astray = (functional.smooth_l1_loss(maps[:, 1:], offsets, reduction="none", beta=0.2) * near).sum()
         return (wrong + 0.1 * astray) / (2 * _MITOSES_PER_BATCH)
+
+
+def _draw_batch(mosaics: Mosaics, rng: np.random.Generator) -> list[np.ndarray]:
+    drawn = [mosaics.draw(rng) for _ in range(_BATCH)]
+    return [np.stack(part) for part in zip(*drawn, strict=True)]

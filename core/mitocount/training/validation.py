@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from mitocount.detection.cascade import Cascade
-from mitocount.detection.peaks import STRIDE_PX, distinct, sigmoid
+from mitocount.detection.peaks import MERGE_RADIUS_UM, STRIDE_PX, distinct, sigmoid
 from mitocount.matching import hits_by_rank
 from mitocount.training.dataset import Sample, load_pixels
 
@@ -35,7 +35,7 @@ class Validation:
 def detect_samples(
     cascade: Cascade, samples: list[Sample], mpp: float
 ) -> Iterator[tuple[Sample, np.ndarray, np.ndarray]]:
-    """Each sample with its peaks in µm, and which of those are hits."""
+    """Each sample with its peaks in µm, and which of those are hits. One on a disputed point is left out."""
     by_size = defaultdict(list)
     for sample in samples:
         by_size[_size_px(sample, mpp)].append(sample)
@@ -47,7 +47,14 @@ def detect_samples(
                 peaks[:, :2] = (peaks[:, :2] - _MARGIN_PX) * sample.size_um / size
                 peaks = peaks[((peaks[:, :2] >= 0) & (peaks[:, :2] <= sample.size_um)).all(1)]
                 peaks = peaks[distinct(peaks[:, :2], peaks[:, 2])]
-                yield sample, peaks, hits_by_rank(sample.mitoses_um, peaks[:, :2], peaks[:, 2])
+                hits = hits_by_rank(sample.mitoses_um, peaks[:, :2], peaks[:, 2])
+                kept = hits | ~near(peaks[:, :2], sample.unsure_um)
+                yield sample, peaks[kept], hits[kept]
+
+
+def near(xy_um: np.ndarray, marks_um: np.ndarray) -> np.ndarray:
+    """Which points are on the same cell as one of the marks."""
+    return (np.linalg.norm(xy_um[:, None] - marks_um, axis=-1) < MERGE_RADIUS_UM).any(1)
 
 
 def _size_px(sample: Sample, mpp: float) -> tuple[int, ...]:

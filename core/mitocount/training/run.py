@@ -1,0 +1,148 @@
+"""Dataset → detector → second stage → thresholds → model folder."""
+
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from mitocount.errors import MitocountError
+from mitocount.files import write_files
+from mitocount.models.architectures import load_network
+from mitocount.models.config import ModelConfig
+from mitocount.models.folder import CONFIG_FILE, Model, StageName, load_model
+from mitocount.models.network import run_network
+from mitocount.models.saving import pack_stage, save_model
+from mitocount.progress import Progress, silent
+from mitocount.training.calibration import calibrate
+from mitocount.training.dataset import Dataset, digest, read_dataset
+from mitocount.training.fast_recipe import FastRecipe
+from mitocount.training.layout import read_manifest
+from mitocount.training.loading import default_workers
+from mitocount.training.loop import Recipe, fit
+from mitocount.training.plan import RUN_FILE, Plan, Run, StagePlan, stages_of
+from mitocount.training.team import by_leader
+
+_CHECKPOINTS = ".checkpoints"
+
+
+def train_model(
+    folder: Path,
+    plan: Plan,
+    name: str,
+    out: Path,
+    device: torch.device,
+    *,
+    licence: str | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """The same call goes on after a kill, and returns at once if the model is finished."""
+    origin = load_model(plan.start_from) if plan.start_from else None
+    mpp, first, second = stages_of(plan, origin)
+    dataset, manifest = read_dataset(folder, plan.screening, plan.fold), read_manifest(folder)
+    _check_images(folder, dataset, mpp)
+    settings = (plan.model_dump_json(), manifest.box_um, origin and origin.sha256, len(dataset.training))
+    run = Run(
+        plan=plan,
+        identity=digest(dataset.training + dataset.validation, *settings),
+        dataset_revision=manifest.revision,
+        versions={package: version(package) for package in ("mitocount", "torch", "torchvision", "timm")},
+    )
+    if by_leader(partial(_is_finished, out, run)):
+        return by_leader(partial(Model.at, out))
+    workers = default_workers(device) if workers is None else workers
+    job = _Job(plan, dataset, mpp, manifest.box_um, out, device, workers, progress)
+    stages: dict[StageName, StagePlan] = (
+        {"detector": first, "judge": second} if second else {"detector": first}
+    )
+    # All are built before any is trained, so that weights which cannot be fetched stop the run at once.
+    built = {stage: job.build(stage, each) for stage, each in stages.items()}
+    networks = {stage: job.train(stage, each) for stage, each in built.items()}
+    licence = licence or (origin.config.licence if origin else "not stated")
+    return by_leader(partial(job.save, stages, networks, name, licence, run))
+
+
+@dataclass(frozen=True)
+class _Job:
+    plan: Plan
+    dataset: Dataset
+    mpp: float
+    box_um: float
+    out: Path
+    device: torch.device
+    workers: int
+    progress: Progress
+
+    def build(self, name: StageName, stage: StagePlan) -> Recipe | nn.Module:
+        """A recipe, or a network that needs no gradient descent."""
+        if stage.origin and not stage.epochs:
+            return load_network(stage.origin, name).to(self.device)
+        return FastRecipe(
+            self.dataset.training,
+            self.device,
+            backbone=stage.backbone,
+            pretrained=not self.plan.random_start,
+            epochs=stage.epochs,
+            seed=self.plan.seed,
+            origin=stage.origin,
+            stage=name,
+            workers=self.workers,
+        )
+
+    def train(self, name: StageName, recipe: Recipe | nn.Module) -> nn.Module:
+        if isinstance(recipe, nn.Module):
+            return recipe.eval()
+        title = "Training the detector" if name == "detector" else "Training the second stage"
+        checkpoint = self.out / _CHECKPOINTS / f"{name}.pt"
+        return fit(recipe, self.device, checkpoint, lambda _, *steps: self.progress(title, *steps))
+
+    def save(
+        self,
+        stages: dict[StageName, StagePlan],
+        networks: dict[StageName, nn.Module],
+        name: str,
+        licence: str,
+        run: Run,
+    ) -> Model:
+        self.progress("Choosing thresholds", 0, 1)
+        runs = {stage: partial(run_network, network) for stage, network in networks.items()}
+        fields = calibrate(runs["detector"], runs.get("judge"), self.dataset.validation, self.mpp)
+        files = {RUN_FILE: run.model_dump_json(indent=2).encode() + b"\n"}
+        for stage, each in stages.items():
+            is_small = each.recipe == "fast"
+            fields[stage], packed = pack_stage(
+                stage, networks[stage], each.architecture, each.backbone, with_graph=is_small, half=is_small
+            )
+            files |= packed
+        description = " + ".join(f"{each.recipe} ({each.backbone})" for each in stages.values())
+        config = ModelConfig(name=name, licence=licence, description=description, **fields)
+        model = save_model(self.out, config, files)
+        shutil.rmtree(self.out / _CHECKPOINTS)
+        return model
+
+
+def _is_finished(out: Path, run: Run) -> bool:
+    if not (out / CONFIG_FILE).exists():
+        write_files({out / _CHECKPOINTS / "started": ""})  # shows at once that the folder can be written
+        return False
+    if (out / RUN_FILE).exists() and Run.load(out / RUN_FILE).identity == run.identity:
+        return True
+    raise MitocountError(out, "it holds another model", "Choose another --name or --out")
+
+
+def _check_images(folder: Path, dataset: Dataset, mpp: float) -> None:
+    for sample in dataset.training + dataset.validation:
+        if not sample.path.is_file():
+            raise MitocountError(sample.path, "there is no such image", "Restore it, or remove its rows")
+    usual = np.median([sample.mpp for sample in dataset.training if len(sample.mitoses_um)])
+    if usual > 1.5 * mpp:
+        raise MitocountError(
+            folder,
+            f"its pixels of {usual:.2f} µm are too coarse for a model at {mpp} µm",
+            "Cut it at 40×, or train with --magnification 20",
+        )
