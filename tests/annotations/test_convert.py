@@ -99,7 +99,8 @@ def test_many_images_are_parted_and_stay_in_the_folder(cli, tmp_path):
 def test_commands_on_files_never_load_java(points, tmp_path):
     program = (
         "import sys; from mitocount_bridge.cli import main; a = sys.argv[1];"
-        "assert not main(['convert', a, a + '.xml']) + main(['merge', a, a, '--mpp', '1', '--out', a + '.tsv']);"
+        "assert not main(['convert', a, a + '.xml']);"
+        "assert not main(['merge', a, a, '--mpp', '1', '--out', a + '.tsv']);"
         "assert not {'jpype', 'paquo', 'torch'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program, points], capture_output=True).returncode == 0

@@ -18,8 +18,9 @@ def read(tmp_path, name, text):
 def asap(kind, coordinates, group="None", groups=""):
     listed = "".join(f'<Coordinate Order="{order}" X="{x}" Y="{y}"/>' for order, x, y in coordinates)
     return (
-        f'<ASAP_Annotations><Annotations><Annotation Type="{kind}" PartOfGroup="{group}"><Coordinates>{listed}'
-        f"</Coordinates></Annotation></Annotations><AnnotationGroups>{groups}</AnnotationGroups></ASAP_Annotations>"
+        f'<ASAP_Annotations><Annotations><Annotation Type="{kind}" PartOfGroup="{group}">'
+        f"<Coordinates>{listed}</Coordinates></Annotation></Annotations>"
+        f"<AnnotationGroups>{groups}</AnnotationGroups></ASAP_Annotations>"
     )
 
 

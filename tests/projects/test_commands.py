@@ -10,6 +10,8 @@ from mitocount.annotations.formats import read_annotations
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
 from mitocount_bridge.projects import open_project
+from mitocount_bridge.projects.java import java, stream_of
+from mitocount_bridge.projects.objects import to_annotations
 
 HOLED = shapely.box(100, 100, 900, 900).difference(shapely.box(400, 400, 500, 500))
 
@@ -108,3 +110,14 @@ def test_an_image_in_another_frame_is_not_counted(project, cli):
 def test_a_damaged_project_file_is_reported(project, cli):
     project.file.write_text('{"images": [')
     assert "QuPath cannot read it" in cli("project", "summary", project.file.parent).err
+
+
+@pytest.mark.qupath
+def test_qupath_reads_our_point_table(qupath, tmp_path, cli):
+    (tmp_path / "a.csv").write_text("x,y,class,score\n1.5,2,Mitosis,0.5\n3,4,,\n")
+    cli("convert", tmp_path / "a.csv", tmp_path / "a.tsv")
+    read = java("qupath.lib.io.PointIO").readPoints(stream_of((tmp_path / "a.tsv").read_bytes()))
+    assert {(each.label, each.geometry.x) for each in to_annotations(read, "a")} == {
+        ("Mitosis", 1.5),
+        (None, 3),
+    }

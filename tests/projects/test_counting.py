@@ -9,7 +9,14 @@ import mitocount
 from made import cluster, result_of
 from mitocount.annotations.model import Annotation
 from mitocount.results.objects import MARK, result_objects
-from mitocount_bridge.projects import annotated_images, count_project, read_result, write_result
+from mitocount_bridge.projects import (
+    annotated_images,
+    count_project,
+    read_result,
+    read_results,
+    write_result,
+    write_tables,
+)
 
 pytestmark = pytest.mark.qupath
 
@@ -90,7 +97,7 @@ def test_a_review_in_qupath_is_read_here(counted, qupath, cli, tmp_path):
         (3, 0, 0),
     ]
     [case] = csv.DictReader((tmp_path / "cases.csv").read_text().splitlines())
-    assert (case["case"], case["slides"], case["count"], case["hotspot_slide"]) == ("'=1", "2", "7", "a.tif")
+    assert (case["case"], case["slides"], case["count"], case["highest_slide"]) == ("'=1", "2", "7", "a.tif")
     cli("project", "summary", counted.file, "--save")
     [hotspot] = [each for each in counted.images[0].read().objects() if each.metadata.get(MARK) == "hotspot"]
     assert hotspot.measurements["Mitotic count"] == counted.images[0].read().result.count == 7
@@ -141,3 +148,16 @@ def test_only_peoples_marks_are_annotations_and_each_cell_once(counted, tmp_path
     assert (found["counts"], found["agreed"], found["disputed"]) == ([2, 2], 1, 2)
     reports = cli("project", "import", counted.file, tmp_path / "m-disputed.geojson", "--json").json["images"]
     assert [each["added"] for each in reports] == [1, 1]
+
+
+def test_tables_never_replace_a_users_own(counted, cli, tmp_path):
+    (tmp_path / "cases.csv").write_text("slide,case\n")
+    assert cli("project", "summary", counted.file, "--out", tmp_path).status == 1
+    assert (tmp_path / "cases.csv").read_text() == "slide,case\n"
+
+
+def test_a_case_of_mixed_schemes_has_no_count(counted, tmp_path):
+    count_project(counted, images=["a"], scheme="gist")
+    write_tables(read_results(counted), tmp_path)
+    [case] = csv.DictReader((tmp_path / "cases.csv").read_text().splitlines())
+    assert (case["status"], case["count"]) == ("incomplete", "")

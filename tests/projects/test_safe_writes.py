@@ -53,7 +53,7 @@ def test_a_rival_writer_and_its_death_cost_nothing(project):
     add(image, "e")
     assert seen == sorted(seen) and names(image) == list("abcde")
     assert sorted(map(int, names(image, "Saved"))) in (list(range(1, saved + 1)), list(range(1, saved + 2)))
-    assert saved and not any((image.folder / ".mitocount").iterdir())
+    assert saved and not (image.folder / ".mitocount").exists()
 
 
 def test_what_paquo_saved_meanwhile_is_not_overwritten(project):

@@ -1,6 +1,6 @@
 """QuPath projects. Java starts when the first one is opened, not on import."""
 
-from mitocount_bridge.projects.counters import LocalCounter
+from mitocount_bridge.projects.counters import LocalCounter, ServerCounter
 from mitocount_bridge.projects.counting import count_project
 from mitocount_bridge.projects.creating import add_slides, create_project
 from mitocount_bridge.projects.exporting import export_annotations
@@ -8,7 +8,7 @@ from mitocount_bridge.projects.importing import import_annotations
 from mitocount_bridge.projects.project import Image, Project, open_project
 from mitocount_bridge.projects.reading import AnnotatedImage, annotated_images, open_study
 from mitocount_bridge.projects.results import Outcome, read_result, read_results, write_result
-from mitocount_bridge.projects.summary import write_tables
+from mitocount_bridge.projects.tables import write_tables
 
 __all__ = [
     "AnnotatedImage",
@@ -16,6 +16,7 @@ __all__ = [
     "LocalCounter",
     "Outcome",
     "Project",
+    "ServerCounter",
     "add_slides",
     "annotated_images",
     "count_project",

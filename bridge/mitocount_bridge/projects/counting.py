@@ -20,7 +20,7 @@ from mitocount.results.result import Result
 from mitocount.review.outlines import outline_in, outline_now, unless_same
 from mitocount.review.sync import sync
 from mitocount.scoring.schemes import Scheme, load_scheme
-from mitocount_bridge.projects.counters import Counter, LocalCounter
+from mitocount_bridge.projects.counters import Counter, LocalCounter, Order
 from mitocount_bridge.projects.project import Image, Project, open_project
 from mitocount_bridge.projects.results import Outcome, for_each, write_result
 from mitocount_bridge.projects.storage import ChangedError
@@ -108,7 +108,7 @@ def _new_result(
             with suppress(UnscannedError):
                 return assess(earlier, outline, scheme, settings, earlier)
     slide, _ = image.checked_slide()
-    return counter.count(slide, pixel_size, outline, scheme, settings, earlier, progress)
+    return counter.count(Order(slide, pixel_size, outline, scheme, settings, earlier), progress)
 
 
 def _outline(

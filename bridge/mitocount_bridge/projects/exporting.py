@@ -31,7 +31,7 @@ def export_annotations(
         if ending.endswith(".json"):
             objects = [replace(each, image=image.name) for each in objects]
             facts = {image.name: dict(zip(("width", "height"), image.size_px or (), strict=False))}
-        offset_px = image.checked_slide()[1] if in_scanner_frame(pattern) else (0, 0)
+        offset_px = image.offset_px() if in_scanner_frame(pattern) else (0, 0)
         path, pixel_size = path_for(pattern, image.name), image.pixel_size_for(data.result)
         draft.add(draft_annotations(path, Contents(objects, facts), pixel_size, offset_px))
     write_files(draft.files)

@@ -47,7 +47,7 @@ def import_annotations(
         for target, contents in _placed(project, file, image):
             objects = contents.annotations
             if in_scanner_frame(file):
-                objects = shifted(objects, [-side for side in target.checked_slide()[1]])
+                objects = shifted(objects, [-side for side in target.offset_px()])
             objects = [each if each.label else replace(each, label=label) for each in objects]
             notes[target.folder] += [f"{file.name}: did not read {what}" for what in contents.unread]
             planned[target.folder] += _as_qupath_holds(objects, target, file, notes[target.folder])
@@ -70,12 +70,12 @@ def _placed(project: Project, file: Path, name: str | None) -> Iterator[tuple[Im
     parts = by_image(contents, file)
     if chosen:
         yield chosen, only_image(contents, chosen.name, file) if len(parts) > 1 else contents
-    elif len(parts) <= 1 and (project.named(file.name) or not parts):
-        if not project.named(file.name):
-            raise MitocountError(file, "no image in the project has its name", "Name the image with --image")
+    elif len(parts) > 1 or any(map(project.named, parts)):
+        yield from ((project.image(each), part) for each, part in parts.items() if part.annotations)
+    elif project.named(file.name):
         yield project.image(file.name), contents
     else:
-        yield from ((project.image(each), part) for each, part in parts.items() if part.annotations)
+        raise MitocountError(file, "no image in the project has its name", "Name the image with --image")
 
 
 def _as_qupath_holds(

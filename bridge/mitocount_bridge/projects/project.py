@@ -53,6 +53,9 @@ class Image:
             yield data
             data.save()
 
+    def offset_px(self) -> tuple[int, int]:
+        return self.checked_slide()[1]
+
     def checked_slide(self) -> tuple[Path, tuple[int, int]]:
         """The slide's file and its `offset_px`, if our pixels are the ones that QuPath shows."""
         from mitocount.slides.opening import open_slide
@@ -105,7 +108,7 @@ class Project:
 
 
 def is_project(path: Path) -> bool:
-    return path.suffix.lower() == ".qpproj" or any(path.glob("*.qpproj*"))
+    return path.suffix.lower() == ".qpproj" or any([*path.glob("*.qpproj"), *path.glob("*.qpproj.backup")])
 
 
 def project_file(path: str | Path) -> Path:

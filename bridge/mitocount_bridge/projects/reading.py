@@ -71,5 +71,8 @@ def open_study(sources: Sequence[str | Path], **options: Any) -> Study:
 
 def _annotator(path: Path) -> Annotator:
     project = open_project(path)
-    sheets = [Sheet(each.image.name, each.annotations, each.pixel_size) for each in annotated_images(project)]
+    sheets = [
+        Sheet(each.image.name, each.annotations, each.pixel_size, find_offset=each.image.offset_px)
+        for each in annotated_images(project)
+    ]
     return Annotator(project.file.parent.name, sheets)

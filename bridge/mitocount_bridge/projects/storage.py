@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,9 +20,11 @@ class ChangedError(MitocountError):
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Keeps our other writers off the file. The system frees the lock when its holder dies."""
+    # Open to all, since colleagues share a project.
+    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_SECONDS, mode=0o666)
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(path.with_name(f".{path.name}.lock"), timeout=LOCK_SECONDS))
+            stack.enter_context(lock)
         except Timeout as error:
             raise MitocountError(path, "another mitocount is still writing it", "Try again later") from error
         except (OSError, NotImplementedError) as error:
@@ -61,4 +63,6 @@ def replace_unchanged(path: Path, before: bytes | None, after: bytes) -> None:
             path, f"it cannot be replaced ({error.strerror})", "Close it in QuPath"
         ) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink(missing_ok=True)
+            drafts.rmdir()

@@ -1,16 +1,13 @@
-"""A project's results as a table by slide and a table by case."""
+"""A project's results by slide and by case, as the commands show them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 from mitocount.agreement.columns import aligned
 from mitocount.annotations.images import listed
 from mitocount.errors import MitocountError
-from mitocount.files import write_files
 from mitocount.results.cases import Case, case_of
 from mitocount.results.result import Result
-from mitocount.tables import format_table
 from mitocount_bridge.projects.results import Outcome
 
 Row = dict[str, object]
@@ -26,8 +23,8 @@ _COUNT = (
     "withheld",
     "scheme",
 )
-SLIDE_COLUMNS = ("slide", "case", *_COUNT, "region", "confirmed", "rejected", "reviewer", "model", "error")
-CASE_COLUMNS = ("case", "slides", *_COUNT, "hotspot_slide", "error")
+_OF_SLIDES = ("slide", "case", *_COUNT, "region", "confirmed", "rejected", "reviewer", "model", "error")
+_OF_CASES = ("case", "slides", *_COUNT, "hotspot_slide", "error")
 
 
 def _count(counted: Result | Case, scheme: str) -> Row:
@@ -37,7 +34,7 @@ def _count(counted: Result | Case, scheme: str) -> Row:
 
 
 def slide_row(outcome: Outcome) -> Row:
-    row: Row = dict.fromkeys(SLIDE_COLUMNS) | {"slide": outcome.image.name, "case": outcome.image.case}
+    row: Row = dict.fromkeys(_OF_SLIDES) | {"slide": outcome.image.name, "case": outcome.image.case}
     if (result := outcome.result) is None:
         return row | (
             {"status": "failed", "error": str(outcome.error)} if outcome.error else {"status": "not counted"}
@@ -58,7 +55,7 @@ def case_rows(outcomes: Sequence[Outcome]) -> list[Row]:
     for outcome in outcomes:
         cases[outcome.image.case].append(outcome)
     return [
-        dict.fromkeys(CASE_COLUMNS) | {"case": name, "slides": len(slides)} | _case(slides)
+        dict.fromkeys(_OF_CASES) | {"case": name, "slides": len(slides)} | _case(slides)
         for name, slides in cases.items()
     ]
 
@@ -99,14 +96,3 @@ def _cells(row: Row) -> list[object]:
     withheld = f"withheld ({str(row['withheld']).replace('_', ' ')}), at least {row['least_score']}"
     score = f"{row['score']}{'' if row['status'] == 'reviewed' else ', provisional'}"
     return [count, f"{row['area_mm2']:.2f}", withheld if row["withheld"] else score, row["status"]]
-
-
-def write_tables(outcomes: Sequence[Outcome], folder: str | Path) -> list[Path]:
-    tables = {
-        Path(folder, "slides.csv"): (SLIDE_COLUMNS, list(map(slide_row, outcomes))),
-        Path(folder, "cases.csv"): (CASE_COLUMNS, case_rows(outcomes)),
-    }
-    write_files(
-        {path: format_table(keys, ([*row.values()] for row in rows)) for path, (keys, rows) in tables.items()}
-    )
-    return list(tables)

@@ -1,16 +1,19 @@
 """One person's annotations, slide by slide, from a file, a folder or their votes in a shared file."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mitocount.annotations.formats import annotation_files, read_contents
+from mitocount.annotations.formats import annotation_files, in_scanner_frame, read_contents
 from mitocount.annotations.images import by_image, image_key, image_stem, listed
 from mitocount.annotations.model import Annotation
 from mitocount.annotations.votes import votes_of
 from mitocount.errors import MitocountError
 from mitocount.frames import PixelSize
+
+# Gives a slide's `offset_px`. It may have to open the slide, so it is called only when needed.
+FindOffset = Callable[[], tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Sheet:
     annotations: Sequence[Annotation]
     pixel_size: PixelSize | None = None
     names_slide: bool = True  # False where a lone file's name stands in, which may be the annotator's
+    uncropped: bool = False  # in ASAP's frame, and not yet QuPath's
+    find_offset: FindOffset | None = None
 
 
 @dataclass(frozen=True)
@@ -36,23 +41,20 @@ class Annotator:
         return dict(zip(keys, self.sheets, strict=True))
 
 
-def read_annotator(
-    path: Path, pixel_size: PixelSize | None = None, offset_px: tuple[int, int] = (0, 0)
-) -> Annotator:
+def read_annotator(path: Path, pixel_size: PixelSize | None = None) -> Annotator:
     """A folder holds a file for each slide, named after it."""
     if not path.is_dir():
-        return Annotator(image_stem(path.name), _sheets(path, pixel_size, offset_px), [path])
+        return Annotator(image_stem(path.name), _sheets(path, pixel_size), [path])
     files = annotation_files(path)
-    sheets = [
-        replace(each, names_slide=True) for file in files for each in _sheets(file, pixel_size, offset_px)
-    ]
+    sheets = [replace(each, names_slide=True) for file in files for each in _sheets(file, pixel_size)]
     return Annotator(path.resolve().name, sheets, files)
 
 
-def _sheets(path: Path, pixel_size: PixelSize | None, offset_px: tuple[int, int]) -> list[Sheet]:
-    contents = read_contents(path, pixel_size, offset_px)
+def _sheets(path: Path, pixel_size: PixelSize | None) -> list[Sheet]:
+    contents = read_contents(path, pixel_size)
     sheets = [Sheet(name, part.annotations) for name, part in by_image(contents, path).items()]
-    return sheets or [Sheet(image_stem(path.name), contents.annotations, names_slide=False)]
+    sheets = sheets or [Sheet(image_stem(path.name), contents.annotations, names_slide=False)]
+    return [replace(each, uncropped=in_scanner_frame(path)) for each in sheets]
 
 
 def voters_in(shared: Annotator, names: Sequence[str] = ()) -> tuple[list[Annotator], list[str]]:

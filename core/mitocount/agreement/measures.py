@@ -76,7 +76,9 @@ def agree(
         agreed=sum(agreed),
         percent=[_mean_percent([sum(agreed)], [sum(counts)]) for counts in by_annotator],
         average_percent=[_mean_percent(agreed, counts) for counts in by_annotator],
-        pairs=[_pair(study, a, b, radius_um) for a, b in combinations(range(len(by_annotator)), 2)],
+        pairs=[
+            _pair(study, a, b, radius_um, sum(agreed)) for a, b in combinations(range(len(by_annotator)), 2)
+        ],
         slides=slides,
         scheme=scheme,
         notes=list(study.notes),
@@ -108,11 +110,13 @@ def _on_slide(slide: MarkedSlide, radius_um: float, scheme: Scheme) -> SlideAgre
     )
 
 
-def _pair(study: Study, first: int, second: int, radius_um: float) -> Pair:
+def _pair(study: Study, first: int, second: int, radius_um: float, agreed: int) -> Pair:
+    """`agreed` is by all, which is by this pair where there is no other."""
     slides = [(each.marks[first], each.marks[second], each.pixel_size) for each in study.slides]
-    agreed = sum(
-        len(match_points(a.mitoses_px * px.um, b.mitoses_px * px.um, radius_um)) for a, b, px in slides
-    )
+    if len(study.annotators) > 2:
+        agreed = sum(
+            len(match_points(a.mitoses_px * px.um, b.mitoses_px * px.um, radius_um)) for a, b, px in slides
+        )
     marked = sum(len(a.mitoses_px) + len(b.mitoses_px) for a, b, _ in slides)
     # Without a "no" from each, nobody knows which cells they looked at.
     judged = any(len(a.others_px) for a, _, _ in slides) and any(len(b.others_px) for _, b, _ in slides)

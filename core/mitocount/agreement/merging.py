@@ -9,7 +9,9 @@ import shapely
 from mitocount.agreement.groups import ABSENT, centres, group_points
 from mitocount.agreement.study import Study
 from mitocount.annotations.convert import save
+from mitocount.annotations.formats import in_scanner_frame
 from mitocount.annotations.model import Annotation, Contents
+from mitocount.annotations.shapes import shifted
 from mitocount.annotations.votes import as_metadata
 from mitocount.annotations.writing import EACH_IMAGE, Draft, check_writable, draft_annotations
 from mitocount.documents import Document
@@ -87,9 +89,12 @@ def merge(
     beside = out.with_name(f"{out.stem}-disputed.geojson")
     draft = Draft()
     for path, points in ((out, kept), (Path(disputed_out or beside), disputed)):
+        if in_scanner_frame(path):
+            offsets = {each.name if study.names_slides else None: each.find_offset() for each in study.slides}
+            points = [shifted([each], offsets[each.image])[0] for each in points]
         # Only these can say that a slide has no points.
         listed = images if EACH_IMAGE in str(path) or path.suffix.lower() == ".json" else {}
-        draft.add(draft_annotations(path, Contents(points, listed), next(iter(sizes)), study.offset_px))
+        draft.add(draft_annotations(path, Contents(points, listed), next(iter(sizes))))
     save(draft, study.files)
     return Merged(
         annotators=list(study.annotators),

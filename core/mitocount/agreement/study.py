@@ -8,11 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from mitocount.agreement.annotators import Annotator, Sheet, read_annotator, voters_in
+from mitocount.agreement.annotators import Annotator, FindOffset, Sheet, read_annotator, voters_in
 from mitocount.annotations.classes import meaning
 from mitocount.annotations.images import image_key, listed
 from mitocount.annotations.model import Annotation
 from mitocount.annotations.points import as_points, coordinates_px, mitoses_of
+from mitocount.annotations.shapes import shifted
 from mitocount.errors import MitocountError
 from mitocount.frames import PixelSize
 from mitocount.tables import plain
@@ -33,6 +34,7 @@ class MarkedSlide:
     name: str
     pixel_size: PixelSize
     marks: Sequence[Marks]  # for each annotator
+    find_offset: FindOffset
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,6 @@ class Study:
     slides: Sequence[MarkedSlide]
     label: str  # of the points that are compared
     names_slides: bool  # False where only a file's name stands for the slide's
-    offset_px: tuple[int, int]
     files: Sequence[Path]
     notes: Sequence[str]
 
@@ -50,7 +51,7 @@ def read_study(
     sources: Sequence[str | Path | Annotator],
     *,
     mpp: float | PixelSize | None = None,
-    offset_px: tuple[int, int] = (0, 0),
+    offset_px: tuple[int, int] | None = None,
     classes: Sequence[str] = (),
     names: Sequence[str] = (),
     missing: Missing | None = None,
@@ -60,9 +61,7 @@ def read_study(
     `missing` says what it means that an annotator has nothing for a slide.
     """
     pixel_size = None if mpp is None else PixelSize.given(mpp)
-    people = [
-        s if isinstance(s, Annotator) else read_annotator(Path(s), pixel_size, offset_px) for s in sources
-    ]
+    people = [s if isinstance(s, Annotator) else read_annotator(Path(s), pixel_size) for s in sources]
     files = [file for each in people for file in each.files]
     people, notes = voters_in(people[0], names) if len(people) == 1 else (_named(people, names), [])
     if len(people) < 2:
@@ -73,15 +72,18 @@ def read_study(
         slide = stated[0] if stated else people[0].sheets[0].slide
         people = [replace(each, sheets=[replace(each.sheets[0], slide=slide)]) for each in people]
     sheets = [each.by_slide() for each in people]
+    offsets = _to_one_frame(sheets, offset_px, notes)
     marks = [_marks(each.name, own, classes, notes) for each, own in zip(people, sheets, strict=True)]
     nothing = Marks(np.empty((0, 2)), np.empty((0, 2)))
     slides = []
     for key in _slides_to_compare(people, sheets, missing, notes):
         drawn = [own[key] for own in sheets if key in own]
         size = pixel_size or _stated_pixel_size(drawn)
-        slides.append(MarkedSlide(drawn[0].slide, size, [own.get(key, nothing) for own in marks]))
+        slides.append(
+            MarkedSlide(drawn[0].slide, size, [own.get(key, nothing) for own in marks], offsets[key])
+        )
     label = classes[0] if len(classes) == 1 else "Mitosis"
-    return Study([each.name for each in people], slides, label, bool(stated), offset_px, files, notes)
+    return Study([each.name for each in people], slides, label, bool(stated), files, notes)
 
 
 def _named(people: Sequence[Annotator], names: Sequence[str]) -> list[Annotator]:
@@ -97,6 +99,23 @@ def _named(people: Sequence[Annotator], names: Sequence[str]) -> list[Annotator]
     )
     chosen = next(choice for choice in choices if len(set(choice)) == len(people))
     return [replace(each, name=name) for each, name in zip(people, chosen, strict=True)]
+
+
+def _to_one_frame(
+    sheets: Sequence[dict[str, Sheet]], offset_px: tuple[int, int] | None, notes: list[str]
+) -> dict[str, FindOffset]:
+    """Move every sheet into QuPath's frame, and tell how to find each slide's offset."""
+    known = {key: sheet.find_offset for own in sheets for key, sheet in own.items() if sheet.find_offset}
+    offsets = {key: known.get(key, lambda: offset_px or (0, 0)) for own in sheets for key in own}
+    if len({sheet.uncropped for own in sheets for sheet in own.values()}) > 1 and not (known or offset_px):
+        notes.append("the formats' coordinates differ on MRXS and SCN slides; for those give --slide")
+    for own in sheets:
+        for key, sheet in own.items():
+            if sheet.uncropped:
+                own[key] = replace(
+                    sheet, annotations=shifted(sheet.annotations, np.negative(offsets[key]()).tolist())
+                )
+    return offsets
 
 
 def _marks(

@@ -121,6 +121,8 @@ def agree(
     from mitocount.annotations.convert import save
     from mitocount.annotations.writing import Draft
 
+    if out and out.suffix.lower() != ".csv":
+        raise MitocountError(out, "the table is CSV", "Give --out a name that ends in .csv")
     study = _study(**inputs)
     with progress_bar() as progress:
         found = measures.agree(

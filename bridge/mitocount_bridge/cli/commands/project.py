@@ -1,6 +1,7 @@
 """Working on QuPath projects without opening QuPath."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -105,6 +106,8 @@ def import_(as_json: bool, **arguments: Any) -> None:
 @options.search
 @options.model
 @options.device
+@click.option("--server", metavar="URL", help="Count on this server; 'local' finds this user's own.")
+@click.option("--send", type=click.Choice(["auto", "path", "upload", "tiles"]), help="As for count.")
 @_tables
 @click.pass_context
 def count(context: click.Context, /, project: Path, as_json: bool, out: Path | None, **settings: Any) -> None:
@@ -113,13 +116,18 @@ def count(context: click.Context, /, project: Path, as_json: bool, out: Path | N
     Run it again to go on after a stop. An image that was counted keeps its verdicts, and its model, scheme
     and method unless you give others.
     """
-    from mitocount_bridge.projects import LocalCounter, count_project
+    from mitocount_bridge.projects import LocalCounter, ServerCounter, count_project
 
     given = {
         key: settings[key] for key in settings if context.get_parameter_source(key) != ParameterSource.DEFAULT
     }
-    counter = LocalCounter(given.pop("model", None), given.pop("device", None))
-    with progress_bar() as progress:
+    model, device, server, send = (given.pop(key, None) for key in ("model", "device", "server", "send"))
+    with ExitStack() as stack, progress_bar() as progress:
+        counter: LocalCounter | ServerCounter = LocalCounter(model, device)
+        if server:
+            from mitocount_bridge.client import Client
+
+            counter = ServerCounter(stack.enter_context(Client(server)), model, send or "auto")
         outcomes = count_project(project, counter=counter, progress=progress, **given)
     _show(project, outcomes, out, as_json)
 
@@ -138,7 +146,8 @@ def summary(project: Path, out: Path | None, save: bool, as_json: bool) -> None:
 
 
 def _show(project: Path, outcomes: Sequence["Outcome"], out: Path | None, as_json: bool) -> None:
-    from mitocount_bridge.projects.summary import case_rows, slide_row, summary_text, write_tables
+    from mitocount_bridge.projects import write_tables
+    from mitocount_bridge.projects.summary import case_rows, slide_row, summary_text
 
     text = summary_text(outcomes) + (f"\nWritten to {places(write_tables(outcomes, out))}" if out else "")
     answer(as_json, {"slides": list(map(slide_row, outcomes)), "cases": case_rows(outcomes)}, text)
