@@ -40,3 +40,13 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err, json=parsed)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def drawn(tmp_path_factory):
+    """A drawn slide of 1 × 0.75 mm with its outline, and where its mitoses are."""
+    from mitocount.demo import draw_tissue, write_demo
+
+    slide, tumor = write_demo(tmp_path_factory.mktemp("drawn"), (1, 0.75), seed=1)
+    pixels, _, mitoses = draw_tissue((1, 0.75), seed=1)
+    return SimpleNamespace(slide=slide, tumor=tumor, pixels=pixels, mitoses_px=mitoses)

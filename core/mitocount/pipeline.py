@@ -1,7 +1,9 @@
 """Slide → tiles → figures → hotspot → score → result. Every interface counts through here."""
 
+from collections.abc import Callable
+
 from mitocount.detection.detector import Detector
-from mitocount.detection.scanning import extend_scan, start_scan
+from mitocount.detection.scanning import extend_scan, start_scan, with_earlier_work
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.progress import Progress, silent
 from mitocount.regions import Outline, check_on_slide, tumor_tissue
@@ -22,10 +24,15 @@ def count_source(
     earlier: Result | None = None,
     known: Scan | None = None,
     progress: Progress = silent,
+    scanned: Callable[[Scan], None] = lambda scan: None,
 ) -> Result:
-    """People's work carries over from `earlier`. `known` detections of these pixels are not repeated."""
+    """Count, keeping people's work from `earlier`.
+
+    Detections that are `known` for these pixels are not repeated, and `scanned` is told of them all.
+    """
     if outline:
         check_on_slide(source.name, outline, source.size_px)
-    scan = start_scan(source, detector.model, known, earlier)
+    scan = start_scan(source, detector.model, known)
     scan = extend_scan(scan, source, detector, tumor_tissue(source.name, scan.tissue_px, outline), progress)
-    return assess(scan, outline, scheme, settings, earlier)
+    scanned(scan)
+    return assess(with_earlier_work(scan, earlier), outline, scheme, settings, earlier)

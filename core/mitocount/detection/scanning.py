@@ -1,5 +1,7 @@
 """From a slide to its figures. Only tissue that was never scanned is detected."""
 
+import hashlib
+
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
@@ -23,17 +25,19 @@ def start_scan(
     source: PixelSource,
     model: Model,
     known: Scan | None = None,
-    earlier: Scan | None = None,
     *,
     tissue_px: BaseGeometry | None = None,
 ) -> Scan:
-    """What is `known` if it still holds, else just the tissue; either with people's `earlier` work."""
-    slide = SlideInfo(name=source.name, width_px=source.size_px[0], height_px=source.size_px[1])
-    if any(each and each.slide.size_px != slide.size_px for each in (known, earlier)):
-        raise MitocountError(
-            source.name, "the earlier result is of a slide of another size", "Give this slide's result"
-        )
-    if known and known.model.sha256 == model.sha256 and (known.pixel_size.um == source.pixel_size.um).all():
+    """What is `known` if it still holds, else just the tissue."""
+    digest = hashlib.sha256(np.ascontiguousarray(source.overview).data).hexdigest()
+    slide = SlideInfo(
+        name=source.name, width_px=source.size_px[0], height_px=source.size_px[1], overview_sha256=digest
+    )
+    if (
+        known
+        and (known.slide.but(name=slide.name), known.model.sha256) == (slide, model.sha256)
+        and (known.pixel_size.um == source.pixel_size.um).all()
+    ):
         scan = known.with_figures(known.all_figures).but(slide=slide, pixel_size=source.pixel_size)
     else:
         scan = Scan(
@@ -46,10 +50,18 @@ def start_scan(
             blurred_px=shapely.MultiPolygon(),
             figures=(),
         )
+    return scan
+
+
+def with_earlier_work(scan: Scan, earlier: Scan | None) -> Scan:
     if earlier is None:
         return scan
+    if earlier.slide.size_px != scan.slide.size_px:
+        raise MitocountError(
+            scan.slide.name, "the earlier result is of a slide of another size", "Give this slide's result"
+        )
     detected = [each for each in scan.figures if not each.is_peoples_work]
-    return scan.with_figures(keep_peoples_work(earlier.all_figures, detected, source.pixel_size))
+    return scan.with_figures(keep_peoples_work(earlier.all_figures, detected, scan.pixel_size))
 
 
 def tiles_left(scan: Scan, region_px: BaseGeometry, lattice: Lattice) -> list[Tile]:

@@ -77,9 +77,7 @@ class FieldFinder:
         ceilings = ceilings.ravel()
         if (top := ceilings.max()) < 0:
             return None
-        # Of windows that promise the same, the most compact goes first.
-        tied = np.flatnonzero(ceilings == top)
-        first = tied[[self.bounds.ravel()[tied].argmin()]]
+        first = np.flatnonzero(ceilings == top)[:1]
         arguments = (
             ceilings,
             points,
@@ -95,6 +93,10 @@ class FieldFinder:
         weight, window = _best_of(
             rest[np.argsort(-ceilings[rest], kind="stable")], *arguments, weight, window
         )
+        # Of the windows that reach this weight, the most compact.
+        able = np.flatnonzero(ceilings >= weight)
+        able = able[np.argsort(self.bounds.ravel()[able], kind="stable")]
+        _, window = _best_of(able, np.full_like(ceilings, weight), *arguments[1:], weight - 1, window)
         turned, centre = divmod(window, len(self.centres))
         half = self.halves[turned] * self.scales[turned, centre] * LATTICE_UM
         return rectangle(xy, self.centres[centre] * LATTICE_UM + self.origin - half, 2 * half)

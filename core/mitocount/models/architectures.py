@@ -10,10 +10,22 @@ import torch
 from torch import nn
 
 from mitocount.errors import MitocountError
+from mitocount.models.faster_rcnn import FasterRcnn
+from mitocount.models.fcos import Fcos
+from mitocount.models.features import FeatureJudge
 from mitocount.models.folder import Model, StageName
+from mitocount.models.kongnet import KongNet
 from mitocount.models.network import PointNetwork
+from mitocount.models.retinanet import RetinaNet
 
-ARCHITECTURES: dict[str, Callable[[str], nn.Module]] = {"point": PointNetwork}
+ARCHITECTURES: dict[str, Callable[[str], nn.Module]] = {
+    "point": PointNetwork,
+    "faster-rcnn": FasterRcnn,
+    "retinanet": RetinaNet,
+    "fcos": Fcos,
+    "kongnet": KongNet,
+    "features": FeatureJudge,
+}
 
 
 def load_network(model: Model, name: StageName) -> nn.Module:

@@ -17,6 +17,7 @@ class SlideInfo(Record):
     name: str = Field(max_length=1000)
     width_px: int = Field(gt=0, le=10**7)
     height_px: int = Field(gt=0, le=10**7)
+    overview_sha256: str = ""  # tells a new scan from the one that the figures were found on
 
     @property
     def size_px(self) -> tuple[int, int]:

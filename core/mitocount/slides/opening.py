@@ -25,20 +25,27 @@ logging.getLogger("tifffile").disabled = True
 
 
 @contextmanager
-def open_slide(path: str | Path, mpp: float | PixelSize | None = None) -> Iterator[Slide]:
+def open_slide(
+    path: str | Path, mpp: float | PixelSize | None = None, name: str | None = None
+) -> Iterator[Slide]:
     """Open anything that OpenSlide does, or a PNG, JPEG, BMP or TIFF region."""
     path = Path(path)
+    name = name or path.name
     if not path.is_file():
         raise MitocountError(path, "there is no such file", "Check the path")
     with ExitStack() as stack:
         try:
-            slide = _whole_slide(path, mpp, stack) if is_whole_slide(path) else _plain_image(path, mpp)
+            slide = (
+                _whole_slide(path, name, mpp, stack)
+                if is_whole_slide(path)
+                else _plain_image(path, name, mpp)
+            )
         except Image.DecompressionBombError as error:
-            raise _too_large(path) from error
+            raise _too_large(name) from error
         except (openslide.OpenSlideError, OSError, ValueError, SyntaxError) as error:
             raise MitocountError(
-                path.name,
-                f"it is truncated, damaged or not a slide ({str(error).replace(str(path), path.name)})",
+                name,
+                f"it is truncated, damaged or not a slide ({str(error).replace(str(path), name)})",
                 "Copy or export it again",
             ) from error
         yield slide
@@ -48,7 +55,7 @@ def is_whole_slide(path: Path) -> bool:
     return openslide.OpenSlide.detect_format(path) is not None
 
 
-def _whole_slide(path: Path, mpp: float | PixelSize | None, stack: ExitStack) -> Slide:
+def _whole_slide(path: Path, name: str, mpp: float | PixelSize | None, stack: ExitStack) -> Slide:
     slide = stack.enter_context(openslide.OpenSlide(path))
     levels: list[Level] = [OpenSlideLevel(slide, *each) for each in enumerate(slide.level_downsamples)]
     # Last, and least reduced last of all, as the fastest at their resolution.
@@ -59,33 +66,33 @@ def _whole_slide(path: Path, mpp: float | PixelSize | None, stack: ExitStack) ->
     sizes = [slide.properties.get(f"openslide.mpp-{axis}") for axis in "xy"]
     stated = (float(sizes[0]), float(sizes[1])) if sizes[0] and sizes[1] else None
     try:
-        pixel_size = slide_pixel_size(path.name, stated, mpp)
+        pixel_size = slide_pixel_size(name, stated, mpp)
     except MitocountError:
         # Asking for a pixel size would mislead if the image is of the wrong kind anyway.
         if max(smallest := slide.level_dimensions[-1]) <= 4096:
-            check_brightfield(path.name, levels[slide.level_count - 1].read(0, 0, *smallest)[0])
+            check_brightfield(name, levels[slide.level_count - 1].read(0, 0, *smallest)[0])
         raise
-    return Slide(path.name, (width, height), pixel_size, levels, (x, y))
+    return Slide(name, (width, height), pixel_size, levels, (x, y))
 
 
-def _plain_image(path: Path, mpp: float | PixelSize | None) -> Slide:
+def _plain_image(path: Path, name: str, mpp: float | PixelSize | None) -> Slide:
     with Image.open(path, formats=_PLAIN_FORMATS) as image:
         if image.width * image.height > MAX_PLAIN_PIXELS:
-            raise _too_large(path)
+            raise _too_large(name)
         if image.mode not in ("RGB", "RGBA", "P", "CMYK", "YCbCr"):
-            raise not_brightfield(path.name)
+            raise not_brightfield(name)
         if image.has_transparency_data:
             pixels = on_white(np.asarray(image.convert("RGBA")))[0]
         else:
             pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
         dpi = [float(each) for each in image.info.get("dpi", (0, 0))]
-    check_brightfield(path.name, pixels)
+    check_brightfield(name, pixels)
     stated = (_UM_PER_INCH / dpi[0], _UM_PER_INCH / dpi[1]) if min(dpi) > 1 else None
     size_px = (pixels.shape[1], pixels.shape[0])
-    return Slide(path.name, size_px, slide_pixel_size(path.name, stated, mpp), [ArrayLevel(pixels)])
+    return Slide(name, size_px, slide_pixel_size(name, stated, mpp), [ArrayLevel(pixels)])
 
 
-def _too_large(path: Path) -> MitocountError:
+def _too_large(name: str) -> MitocountError:
     return MitocountError(
-        path.name, f"a plain image may have {MAX_PLAIN_PIXELS:,} pixels at most", "Save it as a tiled TIFF"
+        name, f"a plain image may have {MAX_PLAIN_PIXELS:,} pixels at most", "Save it as a tiled TIFF"
     )

@@ -20,15 +20,36 @@ if TYPE_CHECKING:
 @options.search
 @options.model
 @options.device
+@click.option("--server", metavar="URL", help="Count on this server; 'local' finds this user's own.")
+@click.option(
+    "--send",
+    type=click.Choice(["auto", "path", "upload", "tiles"]),
+    default="auto",
+    help="How the slide reaches the server.",
+)
 @click.option("--out", type=options.PATH, help="The folder to write.  [default: SLIDE-mitocount]")
 @options.as_json
-def count(slide: Path, out: Path | None, as_json: bool, **settings: Any) -> None:
+def count(
+    slide: Path,
+    out: Path | None,
+    server: str | None,
+    send: Any,
+    device: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
     """Count the mitoses in a slide's hotspot, and write a report."""
     import mitocount
 
     out = out or Path(f"{slide.stem}-mitocount")
     with progress_bar() as progress:
-        result = mitocount.count(slide, out=out, progress=progress, **settings)
+        if server is None:
+            result = mitocount.count(slide, out=out, device=device, progress=progress, **settings)
+        else:
+            from mitocount_bridge.client import Client
+
+            with Client(server) as client:
+                result = client.count(slide, out=out, send=send, progress=progress, **settings)
     _show(result, out, as_json)
 
 

@@ -1,0 +1,65 @@
+"""The SQLite file that the web process and the worker share. What it acknowledges is on disk."""
+
+import sqlite3
+import threading
+from pathlib import Path
+from typing import Any
+
+from mitocount.errors import MitocountError
+
+FORMAT_VERSION = 1
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE jobs (
+    id TEXT PRIMARY KEY, state TEXT NOT NULL, background INTEGER NOT NULL, created REAL NOT NULL,
+    changed REAL NOT NULL, started REAL, done INTEGER NOT NULL DEFAULT 0, total INTEGER NOT NULL DEFAULT 0,
+    crashes INTEGER NOT NULL DEFAULT 0, revision INTEGER NOT NULL DEFAULT 0, error TEXT, signature TEXT
+);
+CREATE INDEX jobs_in_order ON jobs (state, background, created);
+-- Apart from jobs, so that polling and progress never touch the large documents.
+CREATE TABLE requests (id TEXT PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, document TEXT NOT NULL);
+CREATE TABLE results (id TEXT PRIMARY KEY REFERENCES jobs ON DELETE CASCADE, document TEXT NOT NULL);
+CREATE TABLE verdicts (
+    id TEXT REFERENCES jobs ON DELETE CASCADE, figure TEXT, revision INTEGER NOT NULL,
+    PRIMARY KEY (id, figure)
+);
+CREATE TABLE contents (signature TEXT PRIMARY KEY, content TEXT NOT NULL, changed REAL NOT NULL);
+CREATE TABLE scans (
+    content TEXT, model TEXT, x_um REAL, y_um REAL, stated INTEGER NOT NULL, changed REAL NOT NULL,
+    document TEXT NOT NULL, PRIMARY KEY (content, model, x_um, y_um)
+);
+CREATE TABLE watched (signature TEXT, model TEXT, PRIMARY KEY (signature, model));
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self._path, self._local = folder / "jobs.sqlite", threading.local()
+        version = self.connection.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            raise MitocountError(
+                self._path, f"format version {version} needs a newer mitocount", "Upgrade it"
+            )
+        if version == 0:
+            self.connection.executescript("PRAGMA journal_mode = WAL;" + _SCHEMA)
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        """This thread's own. Use it in a `with` block for a transaction."""
+        if not hasattr(self._local, "connection"):
+            connection = sqlite3.connect(self._path, timeout=60, isolation_level="IMMEDIATE")
+            connection.row_factory = sqlite3.Row
+            connection.executescript(
+                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL"
+            )
+            self._local.connection = connection
+        return self._local.connection
+
+    def read(self, query: str, *values: Any) -> list[sqlite3.Row]:
+        return self.connection.execute(query, values).fetchall()
+
+    def write(self, query: str, *values: Any) -> list[sqlite3.Row]:
+        with self.connection:
+            return self.read(query, *values)

@@ -1,0 +1,44 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from mitocount import MitocountError
+
+
+@pytest.fixture
+def job(server, slide):
+    return server.finished(server.submit(slide)).id
+
+
+def test_nobody_silently_overwrites_another(server, job, local):
+    first, second = (each.id for each in local.figures[:2])
+    client = server.client
+    client.review(job, 1, verdicts={first: "confirmed"})
+    assert client.review(job, 1, verdicts={second: "confirmed", first: "confirmed"}).bounds.lower == 2
+    for stale in (
+        {"verdicts": {first: "rejected"}},
+        {"verdicts": {first: None}},
+        {"submit_as": "a reviewer"},
+    ):
+        with pytest.raises(MitocountError, match="look again"):
+            client.review(job, 1, **stale)
+    assert client.review(job, 3, verdicts={first: "rejected"}).bounds.lower == 1
+
+
+def test_verdicts_sent_at_once_are_all_kept(server, job, local):
+    points = [(700 + 30 * n, 300) for n in range(20)]
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(lambda point: server.client.review(job, 1, added_px=[point]), points))
+    assert server.client.result(job).bounds.lower == 20
+
+
+def test_submitting_records_who_and_when(server, job, local):
+    verdicts = {each.id: "confirmed" for each in local.figures}
+    assert server.client.review(job, 1, verdicts=verdicts, submit_as="<b>a reviewer").status == "reviewed"
+    assert server.client.result(job).submission.time.tzinfo
+    assert "reviewed by &lt;b&gt;a reviewer on 20" in server.client.report(job)
+
+
+def test_a_stored_result_needs_no_job(server, local):
+    body = {"result": local.model_dump(mode="json"), "verdicts": {local.hotspot.figure_ids[0]: "rejected"}}
+    assert server.http.post("review", json=body).json()["count"] == local.count - 1
