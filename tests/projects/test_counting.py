@@ -1,4 +1,5 @@
 import csv
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from mitocount_bridge.projects import (
     write_result,
     write_tables,
 )
+from served import Server
 
 pytestmark = pytest.mark.qupath
 
@@ -161,3 +163,21 @@ def test_a_case_of_mixed_schemes_has_no_count(counted, tmp_path):
     write_tables(read_results(counted), tmp_path)
     [case] = csv.DictReader((tmp_path / "cases.csv").read_text().splitlines())
     assert (case["status"], case["count"]) == ("incomplete", "")
+
+
+def test_the_server_gives_what_this_machine_does(project, slides, cli, home):
+    draw(project.images[0], Annotation(TUMOR, "Tumor"))
+    with Server(home):
+        ran = cli("project", "count", project.file, "--image", "a", "--server", "local")
+    assert ran.status == 0, ran.err
+    served, direct = read_result(project.images[0]), mitocount.count(slides[0], tumor=TUMOR)
+    assert (served.slide, served.figures, served.hotspot) == (direct.slide, direct.figures, direct.hotspot)
+    assert direct.figures
+
+
+def test_a_pixel_size_for_an_image_that_lacks_one_leaves_the_others(counted):
+    document = json.loads(counted.file.read_bytes())
+    document["images"][1]["serverBuilder"]["metadata"]["pixelCalibration"]["pixelWidth"]["value"] = 352.8
+    counted.file.write_text(json.dumps(document))
+    (counted.images[1].folder / "data.qpdata").unlink()
+    assert [each.result.pixel_size.x_um for each in count_project(counted.file, mpp=0.25)] == [0.5, 0.25]

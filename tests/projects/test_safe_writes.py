@@ -110,3 +110,16 @@ def test_an_unreachable_slide_drops_no_edit(qupath, slides, tmp_path, cli):
     add(image, "a")
     assert "its slide is not at" in cli("project", "count", tmp_path / "p").err
     assert names(image) == ["a"]
+
+
+def test_a_full_disk_leaves_the_old_data(project):
+    resource = pytest.importorskip("resource")
+    add(project.images[0], "a")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(MitocountError, match="cannot be written"):
+            add(project.images[0], "b")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert names(project.images[0]) == ["a"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from mitocount.annotations.model import Annotation
 from mitocount.annotations.points import as_points
 from mitocount.documents import validating
 from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.frames import COARSEST_MPP, FINEST_MPP, PixelSize
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.progress import Progress, silent
 from mitocount.regions import Outline, drawn_areas
@@ -49,7 +49,10 @@ def count_project(
     progress: Progress = silent,
     **search: object,
 ) -> list[Outcome]:
-    """Detect only where that has not been done. `search` is as for `mitocount.count`."""
+    """Detect only where that has not been done. `search` is as for `mitocount.count`.
+
+    `mpp` is for the named `images`, else for those with no usable pixel size, else for all.
+    """
     with validating("the hotspot options"):
         SearchSettings.model_validate(search)
     pixel_size = None if mpp is None else PixelSize.given(mpp)
@@ -58,12 +61,20 @@ def count_project(
     )
     chosen, counter = open_project(project).select(images), counter or LocalCounter()
     numbers = {image.folder: number for number, image in enumerate(chosen, 1)}
+    lacking = set() if images else {image.folder for image in chosen if not _has_usable_pixel_size(image)}
 
     def count(image: Image) -> Result:
+        own = replace(wishes, pixel_size=None) if lacking and image.folder not in lacking else wishes
         where = f"{numbers[image.folder]} of {len(chosen)}, {image.name}"
-        return _count(image, counter, wishes, lambda stage, *steps: progress(f"{where}: {stage}", *steps))
+        return _count(image, counter, own, lambda stage, *steps: progress(f"{where}: {stage}", *steps))
 
     return list(for_each(chosen, count, "Counting", progress))
+
+
+def _has_usable_pixel_size(image: Image) -> bool:
+    return image.pixel_size is not None and all(
+        FINEST_MPP <= um <= COARSEST_MPP for um in image.pixel_size.um
+    )
 
 
 def _count(image: Image, counter: Counter, wishes: _Wishes, progress: Progress) -> Result:

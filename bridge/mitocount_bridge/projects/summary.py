@@ -85,7 +85,9 @@ def summary_text(outcomes: Sequence[Outcome]) -> str:
     lines = [f"Scheme: {each}" for each in dict.fromkeys(result.scheme.describe() for result in results)]
     if bare := [each.image.name for each in outcomes if each.result and not each.result.region.outline]:
         lines.append(f"No tumour outline, so all tissue was counted: {listed(bare)}")
-    lines += [f"Failed: {each.image.name}: {each.error}" for each in outcomes if each.error]
+    for each in outcomes:
+        if each.error:
+            lines.append(f"Failed: {each.image.name}: {str(each.error).removeprefix(f'{each.image.name}: ')}")
     return "\n\n".join([*parts, "\n".join(lines)]).rstrip()
 
 

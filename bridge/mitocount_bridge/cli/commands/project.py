@@ -101,7 +101,9 @@ def import_(as_json: bool, **arguments: Any) -> None:
 @_project
 @_images
 @options.tumor_class
-@options.mpp()
+@click.option(
+    "--mpp", type=float, help="Pixel size in µm: of --image, else of images that lack one, else of all."
+)
 @options.scheme
 @options.search
 @options.model
