@@ -1,11 +1,12 @@
-"""Training images, patched together from small cuts of the dataset.
+"""Training images, patched together from cuts of the dataset.
 
-Public crops are 32 µm wide with their mitosis in the centre, so every negative in them lies near an
-edge. Whatever marks that edge, such as a mirror, teaches the network that any nucleus in unbroken
-tissue is a mitosis. So cuts stay inside their image, and are small enough that a mitosis falls
-anywhere in them, and negatives are cut and joined in the same way.
+Public crops have their mitosis in the centre. Cuts are therefore turned, shifted and of uneven size,
+and negatives are cut and joined in the same way, so that neither position nor seams tell anything.
+A crop's negatives all lie near its mirrored edge, so half of all cuts get such an edge close by.
 """
 
+from collections import defaultdict
+from dataclasses import replace
 from itertools import pairwise
 
 import cv2
@@ -15,8 +16,7 @@ from mitocount.detection.peaks import STRIDE_PX
 from mitocount.training.augment import rescan, restain
 from mitocount.training.dataset import Sample, load_pixels
 
-_CUT_CELLS = (4, 4, 4, 5, 5)
-SIDE_PX = sum(_CUT_CELLS) * STRIDE_PX
+SIDE_PX = 192
 _BLEND_PX = 3
 _POSITIVE_UM, _UNSURE_UM = 3.0, 6.5
 
@@ -32,16 +32,21 @@ class Mosaics:
         self.backgrounds = [sample for sample in samples if sample.has_negatives]
         # By the root of the area, so that a few large images do not drown the rest.
         self._background_odds = np.cumsum([sample.area_mm2**0.5 for sample in self.backgrounds])
+        self._by_case = defaultdict(list)
+        for spot in self.mitoses:
+            self._by_case[spot[0].case].append(spot)
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A mosaic, and for each cell its label, that label's weight, an x and y offset and their weight."""
         canvas = np.zeros((SIDE_PX + 2 * _BLEND_PX,) * 2 + (3,), np.float32)
         cover = np.zeros((*canvas.shape[:2], 1), np.float32)
         targets = np.zeros((5, SIDE_PX // STRIDE_PX, SIDE_PX // STRIDE_PX), np.float32)
+        # Mitoses of one case join almost without seams, as tissue does.
+        mitoses = self._by_case[_pick(self.mitoses, rng)[0].case] if rng.random() < 0.3 else self.mitoses
         for top, bottom in _cuts(rng):
             for left, right in _cuts(rng):
                 size = np.array([right - left, bottom - top]) * STRIDE_PX
-                pixels, targets[:, top:bottom, left:right] = self._cut(self._spot(rng), size, rng)
+                pixels, targets[:, top:bottom, left:right] = self._cut(self._spot(mitoses, rng), size, rng)
                 fade = np.outer(*(_fade(side) for side in pixels.shape[:2]))[..., None]
                 place = np.s_[top * STRIDE_PX :, left * STRIDE_PX :]
                 canvas[place][: len(fade), : fade.shape[1]] += pixels * fade
@@ -50,13 +55,13 @@ class Mosaics:
         mosaic = (canvas[inner] / cover[inner] + 0.5).astype(np.uint8)
         return rescan(restain(mosaic, rng), rng), targets
 
-    def _spot(self, rng: np.random.Generator) -> Spot:
+    def _spot(self, mitoses: list[Spot], rng: np.random.Generator) -> Spot:
         draw = rng.random()
-        if draw < 0.30:
-            return _pick(self.mitoses, rng)
-        if draw < 0.40 and self.lookalikes:
+        if draw < 0.40:
+            return _pick(mitoses if draw < 0.025 * len(mitoses) else self.mitoses, rng)
+        if draw < 0.52 and self.lookalikes:
             return _pick(self.lookalikes, rng)
-        if draw < 0.75 and self.false_alarms:
+        if draw < 0.82 and self.false_alarms:
             return _pick(self.false_alarms, rng)
         if not self.backgrounds:
             return _pick(self.lookalikes or self.mitoses, rng)
@@ -67,13 +72,13 @@ class Mosaics:
     def _cut(self, spot: Spot, size: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         sample, point = spot
         pixels, mpp = load_pixels(sample, self.mpp)
-        angle = rng.integers(4) * np.pi / 2 + rng.normal(0, 0.12)
+        if rng.random() < 0.5:
+            sample, point, pixels = _trimmed(sample, point, pixels, mpp, rng)
+        angle = rng.uniform(0, 2 * np.pi)
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         stretch = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.05, 2)) * (1, rng.choice((-1, 1)))
         to_um = turn * stretch * self.mpp
-        reach = np.minimum(np.abs(to_um) @ size, sample.size_um) / 2
-        low, high = (np.clip(point + side * 0.8 * reach, reach, sample.size_um - reach) for side in (-1, 1))
-        origin = low + rng.random(2) * (high - low) - to_um @ size / 2
+        origin = point - to_um @ (size * rng.uniform(0.2, 0.8, 2))
         corner = (origin + to_um @ np.full(2, 0.5 - _BLEND_PX)) / mpp - 0.5
         cut = cv2.warpAffine(
             pixels,
@@ -86,20 +91,37 @@ class Mosaics:
         targets = _targets(sample, np.stack(np.meshgrid(columns, rows), -1) @ to_um.T + origin, to_um)
         rim = np.ones(targets.shape[1:], bool)
         rim[1:-1, 1:-1] = False
-        targets[1][rim] *= 0.5  # the seam may have cut away what tells
+        targets[1][rim & (targets[0] > 0)] = 0  # the seam may have cut that figure away
         if rng.random() < 0.02:  # glass, and the white beyond a slide's edge
             cut[:], targets[:], targets[1] = 255, 0, 1
         return restain(cut, rng, 0.4), targets
 
 
+def _trimmed(
+    sample: Sample, point: np.ndarray, pixels: np.ndarray, mpp: float, rng: np.random.Generator
+) -> tuple[Sample, np.ndarray, np.ndarray]:
+    """The image with new edges close to the point, on two sides."""
+    near, far = rng.uniform(5, 14, 2), np.full(2, 40.0)
+    is_before = rng.random(2) < 0.5
+    low = np.maximum(0, (point - np.where(is_before, near, far)) / mpp).astype(int)
+    high = ((point + np.where(is_before, far, near)) / mpp).astype(int)
+    pixels = pixels[low[1] : high[1], low[0] : high[0]]
+    marks = {name: getattr(sample, name) - low * mpp for name in ("mitoses_um", "lookalikes_um", "unsure_um")}
+    return replace(sample, size_um=np.multiply(pixels.shape[1::-1], mpp), **marks), point - low * mpp, pixels
+
+
 def _targets(sample: Sample, cells_um: np.ndarray, to_um: np.ndarray) -> np.ndarray:
     targets = np.zeros((5, *cells_um.shape[:2]), np.float32)
+    mirrored = np.abs(sample.size_um - np.abs(sample.size_um - np.abs(cells_um)))
     if sample.has_negatives:
-        targets[1] = 1
+        # Mirrored tissue counts too, or only the rim of a crop would ever be a negative beside a mirror.
+        targets[1] = np.abs(mirrored - cells_um).max(-1) < 12
+        if len(sample.mitoses_um):
+            targets[1] *= _nearest(mirrored, sample.mitoses_um)[1] > _UNSURE_UM
     if len(sample.lookalikes_um):
         targets[1][_nearest(cells_um, sample.lookalikes_um)[1] < _UNSURE_UM] = 1
     if len(sample.unsure_um):
-        targets[1][_nearest(cells_um, sample.unsure_um)[1] < 1.5 * _UNSURE_UM] = 0
+        targets[1][_nearest(mirrored, sample.unsure_um)[1] < 1.5 * _UNSURE_UM] = 0
     if len(sample.mitoses_um):
         away, distance = _nearest(cells_um, sample.mitoses_um)
         near = distance < _UNSURE_UM
@@ -120,7 +142,8 @@ def _pick(spots: list[Spot], rng: np.random.Generator) -> Spot:
 
 
 def _cuts(rng: np.random.Generator) -> list[tuple[int, int]]:
-    return list(pairwise([0, *np.cumsum(rng.permutation(_CUT_CELLS))]))
+    cells = SIDE_PX // STRIDE_PX
+    return list(pairwise([0, *(np.arange(6, cells, 6) + rng.integers(-1, 2, 3)), cells]))
 
 
 def _fade(length: int) -> np.ndarray:
