@@ -38,7 +38,7 @@ def draw_cohort(folder: Path, slides: int, side_mm: float) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slides", type=int, default=200)
-    parser.add_argument("--side-mm", type=float, default=0.6)
+    parser.add_argument("--side-mm", type=float, default=0.3)
     parser.add_argument("--model")
     arguments = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))

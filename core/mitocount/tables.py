@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -32,7 +33,7 @@ _Rows = list[tuple[int, list[str]]]
 
 def plain(name: str) -> str:
     """A heading or class name without letter case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold().replace("\u03bc", "u"))
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", name).casefold().replace("\u03bc", "u"))
 
 
 @dataclass(frozen=True)

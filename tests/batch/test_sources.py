@@ -65,7 +65,8 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path):
     ("text", "message"),
     [
         ("slide,case\na.svs,1\nb.svs,\n", "line 3: case '' is empty"),
-        ("slide,case\na.svs,p1\nb.svs,P1\n", "letter case"),
+        ("slide,case\na.svs,p1\nb.svs,P1\n", "'p1' spelled another way"),
+        ("slide\na\0.svs\n", "no path"),
         ("slide,case\na.svs,1\n./a.svs,2\n", "line 3.*listed twice"),
         ("slide,case\n,1\n", "line 2: slide '' is empty"),
         ("slide,mpp\na.svs,0\n", "line 2: mpp '0' is not a pixel size"),

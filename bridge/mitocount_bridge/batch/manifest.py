@@ -1,6 +1,7 @@
 """A manifest: a table with a row for each slide, or for each tumour on a slide."""
 
 import math
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -13,7 +14,15 @@ _REQUIRED = {"slide": ("slide path", "slide file", "path", "file", "filename", "
 _OPTIONAL = {
     "case": ("case id", "case number", "case no", "patient id", "patient", "subject id", "subject"),
     "outline": ("outline file", "outline path", "tumor", "tumour", "annotation", "annotations"),
-    "mpp": ("pixel size", "pixel size um", "um per pixel", "um per px", "um/px", "microns per pixel"),
+    "mpp": (
+        "pixel size",
+        "pixel size um",
+        "um per pixel",
+        "um per px",
+        "um/px",
+        "microns per pixel",
+        "pixel size um/px",
+    ),
 }
 
 
@@ -28,6 +37,8 @@ def manifest_jobs(path: Path) -> list[Job]:
     for row, (slide, outline, case, mpp) in enumerate(zip(slides, outlines, cases, sizes, strict=True)):
         if not slide:
             raise table.fault("slide", row, "is empty", "Name the slide, or remove that row")
+        if "\0" in slide + outline:
+            raise table.fault("slide", row, "or its outline is no path", "Type it again")
         files = (path.parent / slide).absolute(), (path.parent / outline).absolute() if outline else None
         if (same := (files[0].resolve(), files[1] and files[1].resolve())) in seen:
             raise table.fault("slide", row, "is listed twice with the same outline", "Remove one row")
@@ -47,6 +58,6 @@ def _cases(table: Table) -> list[str]:
     for row, case in enumerate(cases):
         if any(cases) and not case:
             raise table.fault("case", row, "is empty", "Give every slide its case")
-        if (first := spellings.setdefault(case.casefold(), case)) != case:
-            raise table.fault("case", row, f"differs from {first!r} in letter case only", "Spell them alike")
+        if (first := spellings.setdefault(unicodedata.normalize("NFKC", case).casefold(), case)) != case:
+            raise table.fault("case", row, f"is {first!r} spelled another way", "Spell them alike")
     return [str(case) for case in cases]

@@ -1,6 +1,7 @@
 """One row for each case, from one table or from two that are joined on the case's id."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,6 +70,6 @@ def match(ours: list[str], theirs: list[str]) -> dict[int, int]:
 
 
 def _unique_loosely(cases: list[str]) -> dict[str, int]:
-    keys = [re.sub(r"^0+(?=\d+$)", "", case.casefold()) for case in cases]
+    keys = [re.sub(r"^0+(?=\d+$)", "", unicodedata.normalize("NFC", case).casefold()) for case in cases]
     times = Counter(keys)
     return {key: row for row, key in enumerate(keys) if key and times[key] == 1}
