@@ -1,9 +1,14 @@
 """Small drawn datasets, on which a tiny network learns in seconds."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
+import pytest
 from PIL import Image
 
+from mitocount.detection.cascade import Cascade
+from mitocount.models.folder import Model, load_model
 from mitocount.tables import format_table
 
 TINY = ("--backbone", "test_efficientnet", "--random-start", "--workers", 0)
@@ -36,3 +41,37 @@ def write_dataset(folder, images=24, hidden=()):
     (folder / "images.csv").write_text(format_table(header, rows))
     (folder / "points.csv").write_text(format_table(("file", "x", "y", "label"), points))
     return folder
+
+
+def succeeds(ran):
+    assert ran.status == 0, ran.err
+    return ran.json
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return write_dataset(tmp_path / "set")
+
+
+def dark_discs(pixels):
+    """A network that finds what `draw` draws."""
+    darkness = cv2.resize(
+        np.float32(np.moveaxis(pixels[..., 1] < 70, 0, -1)),
+        None,
+        fx=1 / 8,
+        fy=1 / 8,
+        interpolation=cv2.INTER_AREA,
+    ).reshape(pixels.shape[1] // 8, pixels.shape[2] // 8, -1)
+    maps = np.zeros((len(pixels), 3, *darkness.shape[:2]), np.float32)
+    maps[:, 0] = 20 * np.moveaxis(darkness, -1, 0) - 6
+    return maps
+
+
+@pytest.fixture
+def disc_model(monkeypatch):
+    """Every model detects with `dark_discs`, at thresholds to match."""
+    model = load_model()
+    model = Model(model.folder, model.config.but(mitosis_threshold=0.9, candidate_threshold=0.5))
+    detector = SimpleNamespace(cascade=Cascade(dark_discs, 0.5))
+    monkeypatch.setattr("mitocount.evaluation.datasets.load_detector", lambda *_: detector)
+    return model

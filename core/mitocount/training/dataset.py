@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from cachetools import LRUCache, cached
 from PIL import Image
@@ -19,6 +20,7 @@ from mitocount.training.layout import (
     IMAGES_FILE,
     MARKS,
     OPTIONAL_COLUMNS,
+    POINT_COLUMNS,
     POINTS_FILE,
     SPLITS,
     case_key,
@@ -147,7 +149,7 @@ def read_samples(folder: Path, screening: Path | None = None) -> list[Sample]:
 
 
 def _read_marks(path: Path, files: set[str]) -> dict[tuple[str, str], list[tuple[float, float]]]:
-    table = read_table(path, dict.fromkeys(("file", "x", "y", "label"), ()))
+    table = read_table(path, POINT_COLUMNS)
     marks = defaultdict(list)
     for row, (file, label, x, y) in enumerate(
         zip(table.text("file"), table.text("label"), table.numbers("x"), table.numbers("y"), strict=True)
@@ -197,3 +199,16 @@ def load_pixels(sample: Sample, mpp: float) -> tuple[np.ndarray, float]:
             return np.asarray(image.convert("RGB").reduce(factor)), sample.mpp * factor
     except OSError as error:
         raise MitocountError(sample.path, f"it cannot be read ({error})", "Restore the image") from error
+
+
+def pixels_around(sample: Sample, xy_um: np.ndarray, side_px: int, to_um: np.ndarray) -> np.ndarray:
+    """A square around the point, white beyond the image. The matrix turns a step in it into µm."""
+    pixels, mpp = load_pixels(sample, np.abs(to_um).max())
+    corner = (xy_um - to_um @ np.full(2, (side_px - 1) / 2)) / mpp - 0.5
+    return cv2.warpAffine(
+        pixels,
+        np.column_stack([to_um / mpp, corner]),
+        (side_px, side_px),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderValue=(255,) * 3,
+    )

@@ -11,6 +11,7 @@ from mitocount.errors import MitocountError
 IMAGES_FILE, POINTS_FILE, MANIFEST_FILE = "images.csv", "points.csv", "dataset.json"
 IMAGE_COLUMNS = dict.fromkeys(("file", "case", "mpp", "width", "height", "split", "labels"), ())
 OPTIONAL_COLUMNS = dict.fromkeys(("tissue", "scanner", "fold", "slide", "left_um", "top_um"), ())
+POINT_COLUMNS = dict.fromkeys(("file", "x", "y", "label"), ())
 MARKS = ("mitosis", "lookalike", "unsure")
 SPLITS = ("train", "val", "test")
 FOLDS = (1, 2, 3)
@@ -21,6 +22,7 @@ class Manifest(Document):
     revision: int = Field(1, ge=1)  # each refinement adds one
     box_um: float = Field(BOX_UM, ge=8, le=32)  # the side of the box around a centroid
     refined_from: str | None = None  # a digest of the earlier revision and the verdicts
+    verdicts: dict[str, int] = Field(default_factory=dict)  # what became of them
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -58,6 +58,10 @@ class Run(Document):
     versions: dict[str, str]
 
 
+def stored_run(model: Model) -> Run | None:
+    return Run.load(path) if (path := model.folder / RUN_FILE).exists() else None
+
+
 class StagePlan(NamedTuple):
     recipe: str
     architecture: str

@@ -1,33 +1,31 @@
 """Dataset → detector → second stage → thresholds → model folder."""
 
 import shutil
-from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
 from mitocount.errors import MitocountError
 from mitocount.files import write_files
-from mitocount.models.architectures import load_network
 from mitocount.models.config import ModelConfig
 from mitocount.models.folder import CONFIG_FILE, Model, StageName, load_model
 from mitocount.models.network import run_network
 from mitocount.models.saving import pack_stage, save_model
 from mitocount.progress import Progress, silent
-from mitocount.training.calibration import calibrate
+from mitocount.training.box_recipe import Setting
 from mitocount.training.dataset import Dataset, digest, read_dataset
-from mitocount.training.fast_recipe import FastRecipe
 from mitocount.training.layout import read_manifest
 from mitocount.training.loading import default_workers
-from mitocount.training.loop import Recipe, fit
 from mitocount.training.plan import RUN_FILE, Plan, Run, StagePlan, stages_of
+from mitocount.training.stages import train_stages
 from mitocount.training.team import by_leader
+from mitocount.training.thresholds import calibrated
 
 _CHECKPOINTS = ".checkpoints"
+_BOX_TILE_PX = 448  # 512 with its halo
 
 
 def train_model(
@@ -56,62 +54,17 @@ def train_model(
     if by_leader(partial(_is_finished, out, run)):
         return by_leader(partial(Model.at, out))
     workers = default_workers(device) if workers is None else workers
-    job = _Job(plan, dataset, mpp, manifest.box_um, out, device, workers, progress)
+    setting = Setting(plan, dataset, mpp, manifest.box_um, device, workers)
     stages: dict[StageName, StagePlan] = (
         {"detector": first, "judge": second} if second else {"detector": first}
     )
-    # All are built before any is trained, so that weights which cannot be fetched stop the run at once.
-    built = {stage: job.build(stage, each) for stage, each in stages.items()}
-    networks = {stage: job.train(stage, each) for stage, each in built.items()}
-    licence = licence or (origin.config.licence if origin else "not stated")
-    return by_leader(partial(job.save, stages, networks, name, licence, run))
+    networks = train_stages(setting, stages, out / _CHECKPOINTS, progress)
 
-
-@dataclass(frozen=True)
-class _Job:
-    plan: Plan
-    dataset: Dataset
-    mpp: float
-    box_um: float
-    out: Path
-    device: torch.device
-    workers: int
-    progress: Progress
-
-    def build(self, name: StageName, stage: StagePlan) -> Recipe | nn.Module:
-        """A recipe, or a network that needs no gradient descent."""
-        if stage.origin and not stage.epochs:
-            return load_network(stage.origin, name).to(self.device)
-        return FastRecipe(
-            self.dataset.training,
-            self.device,
-            backbone=stage.backbone,
-            pretrained=not self.plan.random_start,
-            epochs=stage.epochs,
-            seed=self.plan.seed,
-            origin=stage.origin,
-            stage=name,
-            workers=self.workers,
-        )
-
-    def train(self, name: StageName, recipe: Recipe | nn.Module) -> nn.Module:
-        if isinstance(recipe, nn.Module):
-            return recipe.eval()
-        title = "Training the detector" if name == "detector" else "Training the second stage"
-        checkpoint = self.out / _CHECKPOINTS / f"{name}.pt"
-        return fit(recipe, self.device, checkpoint, lambda _, *steps: self.progress(title, *steps))
-
-    def save(
-        self,
-        stages: dict[StageName, StagePlan],
-        networks: dict[StageName, nn.Module],
-        name: str,
-        licence: str,
-        run: Run,
-    ) -> Model:
-        self.progress("Choosing thresholds", 0, 1)
+    def save() -> Model:
         runs = {stage: partial(run_network, network) for stage, network in networks.items()}
-        fields = calibrate(runs["detector"], runs.get("judge"), self.dataset.validation, self.mpp)
+        fields = calibrated(
+            setting, runs["detector"], runs.get("judge"), bool(second and second.recipe != "fast")
+        )
         files = {RUN_FILE: run.model_dump_json(indent=2).encode() + b"\n"}
         for stage, each in stages.items():
             is_small = each.recipe == "fast"
@@ -119,11 +72,18 @@ class _Job:
                 stage, networks[stage], each.architecture, each.backbone, with_graph=is_small, half=is_small
             )
             files |= packed
-        description = " + ".join(f"{each.recipe} ({each.backbone})" for each in stages.values())
-        config = ModelConfig(name=name, licence=licence, description=description, **fields)
-        model = save_model(self.out, config, files)
-        shutil.rmtree(self.out / _CHECKPOINTS)
+        config = ModelConfig(
+            name=name,
+            licence=licence or (origin.config.licence if origin else "not stated"),
+            description=" + ".join(f"{each.recipe} on {each.backbone}" for each in stages.values()),
+            **({} if first.recipe == "fast" else {"tile_px": _BOX_TILE_PX}),
+            **fields,
+        )
+        model = save_model(out, config, files)
+        shutil.rmtree(out / _CHECKPOINTS)
         return model
+
+    return by_leader(save)
 
 
 def _is_finished(out: Path, run: Run) -> bool:

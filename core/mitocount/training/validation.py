@@ -9,9 +9,10 @@ import cv2
 import numpy as np
 
 from mitocount.detection.cascade import Cascade
-from mitocount.detection.peaks import MERGE_RADIUS_UM, STRIDE_PX, distinct, sigmoid
+from mitocount.detection.peaks import STRIDE_PX, distinct, sigmoid
 from mitocount.matching import hits_by_rank
 from mitocount.training.dataset import Sample, load_pixels
+from mitocount.training.marks import near
 
 # Crops hold about 1,000 mitoses per mm² and tumours 1 to 50, so false alarms are weighed by area.
 DENSITY_PER_MM2 = 20.0
@@ -50,11 +51,6 @@ def detect_samples(
                 hits = hits_by_rank(sample.mitoses_um, peaks[:, :2], peaks[:, 2])
                 kept = hits | ~near(peaks[:, :2], sample.unsure_um)
                 yield sample, peaks[kept], hits[kept]
-
-
-def near(xy_um: np.ndarray, marks_um: np.ndarray) -> np.ndarray:
-    """Which points are on the same cell as one of the marks."""
-    return (np.linalg.norm(xy_um[:, None] - marks_um, axis=-1) < MERGE_RADIUS_UM).any(1)
 
 
 def _size_px(sample: Sample, mpp: float) -> tuple[int, ...]:

@@ -1,0 +1,1 @@
+"""QuPath projects as the source of datasets, and as the place where they are reviewed."""

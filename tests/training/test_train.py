@@ -1,0 +1,158 @@
+# ruff: noqa: F811
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from mitocount.models.folder import load_model
+from mitocount.slides.pyramid import write_image
+from training_support import TINY, dataset, draw, succeeds  # noqa: F401
+
+BOXES = (
+    "--backbone",
+    "test_resnet",
+    "--random-start",
+    "--magnification",
+    20,
+    "--patch-px",
+    64,
+    "--workers",
+    0,
+)
+
+
+def counted(cli, model, folder):
+    """Of a slide with six mitoses."""
+    write_image(
+        folder / "slide.tif", draw((400, 300), [(x, y) for x in (60, 200, 333) for y in (70, 215)]), 0.5
+    )
+    return succeeds(cli("count", folder / "slide.tif", "--model", model, "--out", folder / model, "--json"))[
+        "count"
+    ]
+
+
+def test_two_stages_are_trained_named_and_fine_tuned(cli, dataset, tmp_path):
+    second = ("--second-stage", "fast", "--second-backbone", "test_efficientnet")
+    command = ("train", dataset, *TINY, *second, "--epochs", 14, "--name", "lab", "--json")
+    first = succeeds(cli(*command))
+    assert counted(cli, "lab", tmp_path) == 6
+    assert succeeds(cli(*command)) == first
+    assert "holds another model" in cli(*command, "--seed", 1).err
+
+    succeeds(cli("train", dataset, "--start-from", "lab", "--epochs", 1, "--workers", 0, "--name", "tuned"))
+    for stage in ("detector", "judge"):
+        old, new = (load_model(name).weights(stage)["head.weight"] for name in ("lab", "tuned"))
+        assert 0 < np.abs(new - old).max() < 0.1 * np.abs(old).max()
+
+
+def test_the_folds_of_a_retinanet_report_their_mean(cli, dataset, tmp_path):
+    figures = succeeds(
+        cli(
+            "train",
+            dataset,
+            "--recipe",
+            "retinanet",
+            *BOXES,
+            "--epochs",
+            10,
+            "--folds",
+            "--name",
+            "r",
+            "--json",
+        )
+    )
+    assert list(figures["models"]) == ["r-fold1", "r-fold2", "r-fold3"]
+    assert figures["f1"] == pytest.approx(np.mean([each["f1"] for each in figures["models"].values()]))
+    assert figures["f1"] > 0.8
+    again = succeeds(cli("evaluate", "--dataset", dataset, "--model", "r-fold2", "--json"))
+    assert again == figures["models"]["r-fold2"]
+
+
+def test_faster_rcnn_learns_and_takes_the_papers_second_stage(cli, dataset):
+    second = ("--second-stage", "densenet", "--second-backbone", "test_resnet", "--thresholds", "paper")
+    succeeds(
+        cli("train", dataset, "--recipe", "faster-rcnn", *BOXES, *second, "--epochs", 6, "--name", "rcnn")
+    )
+    assert load_model("rcnn").config.judging.patch_px == 32
+    assert succeeds(cli("evaluate", "--dataset", dataset, "--model", "rcnn", "--json"))["f1"] > 0.7
+
+
+def test_two_processes_train_one_model(dataset, tmp_path):
+    """Each saves the weights that it ends with, and the first batch that it saw."""
+    (script := tmp_path / "spy.py").write_text(
+        """
+import os, sys, torch
+from mitocount.training import stages
+from mitocount_bridge.cli import main
+
+def fit(recipe, *rest, fit=stages.fit):
+    fit(recipe, *rest)
+    state = [next(recipe.batches(0, None)).pixels, list(recipe.network.parameters())]
+    torch.save(state, f"{sys.argv[0]}.{os.environ['RANK']}")
+    return recipe.network
+
+stages.fit = fit
+sys.exit(main())
+"""
+    )
+    launch = (
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--local-addr",
+        "127.0.0.1",
+        "--nproc-per-node",
+        2,
+    )
+    train = (
+        "train",
+        dataset,
+        "--recipe",
+        "retinanet",
+        *BOXES,
+        "--epochs",
+        16,
+        "--device",
+        "cpu",
+        "--name",
+        "two",
+    )
+    ran = subprocess.run(
+        list(map(str, (sys.executable, *launch, script, *train, "--json"))), capture_output=True, text=True
+    )
+    assert ran.returncode == 0, ran.stderr
+    assert json.loads(ran.stdout)["sha256"] == load_model("two").sha256
+    (batch, weights), (other_batch, other_weights) = (torch.load(f"{script}.{rank}") for rank in (0, 1))
+    assert not torch.equal(batch, other_batch) and all(map(torch.equal, weights, other_weights))
+
+
+@pytest.mark.parametrize("recipe", ["fast", "retinanet", "faster-rcnn"])
+def test_weights_that_cannot_be_fetched_are_an_error(cli, dataset, monkeypatch, recipe):
+    def offline(*arguments, **options):
+        raise OSError("no route")
+
+    monkeypatch.setattr("timm.models._builder.load_state_dict_from_hf", offline)
+    monkeypatch.setattr("torchvision.models._api.load_state_dict_from_url", offline)
+    ran = cli("train", dataset, "--recipe", recipe, "--magnification", 20, "--name", "a")
+    assert ran.status == 1 and "no route" in ran.err
+    assert [each["name"] for each in cli("models", "--json").json["models"]] == ["fast"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ((), "Give --name or --out"),
+        (("--name", "Fast"), "bundled"),
+        (("--name", "../a"), "cannot name a model"),
+        (("--name", "a", "--epochs", 0), "untrained"),
+        (("--name", "a", "--recipe", "retinanet"), "too coarse"),
+        (("--name", "a", "--start-from", "fast", "--recipe", "retinanet"), "is no retinanet"),
+        (("--name", "a", "--backbone", "hf-hub:someone/net"), "backbone"),
+    ],
+)
+def test_mistaken_options_get_one_line(cli, dataset, arguments, cause):
+    ran = cli("train", dataset, *arguments)
+    assert ran.status == 1 and cause in ran.err and ran.err.count("\n") == 1
