@@ -3,9 +3,15 @@ import runpy
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import shapely
 
 from mitocount.annotations.formats import read_annotations
+from mitocount.annotations.model import Annotation
+from mitocount.demo import draw_tissue
+from mitocount.slides.pyramid import write_image
+from mitocount_bridge.projects import create_project
 
 
 @pytest.fixture
@@ -36,3 +42,23 @@ def test_compare_annotators(example, tmp_path):
     )
     assert "a: 1 of 2 agreed (50.0 %)" in told
     assert [each.geometry.x for each in read_annotations(tmp_path / "m.geojson")] == [5]
+
+
+@pytest.mark.qupath
+def test_export_training_set(example, qupath, tmp_path):
+    slides, pixels = [tmp_path / f"{number}.tif" for number in range(4)], draw_tissue((0.6, 0.6))[0]
+    for turns, slide in enumerate(slides):
+        write_image(slide, np.ascontiguousarray(np.rot90(pixels, turns)), 0.5)
+    project = create_project(tmp_path / "p", slides, cases={slide.name: slide.stem for slide in slides})
+    for image in project.images:
+        with image.edit() as data:
+            data.add(
+                [Annotation(shapely.box(0, 0, 1200, 1200), "Tumor"), Annotation(shapely.Point(600, 700))]
+            )
+    example("export_training_set.py", project.file, tmp_path / "set")
+    patches = {row["file"]: row for row in rows(tmp_path / "set/images.csv")}
+    marks = [(patches[row["file"]], row) for row in rows(tmp_path / "set/points.csv")]
+    assert {(patch["case"], mark["label"]) for patch, mark in marks} == {(case, "mitosis") for case in "0123"}
+    for patch, mark in marks:
+        assert float(patch["left_um"]) + float(mark["x"]) * float(patch["mpp"]) == pytest.approx(300, abs=0.5)
+        assert (tmp_path / "set" / patch["file"]).is_file()
