@@ -34,7 +34,8 @@ def start() -> None:
     is_ours = not jpype.isJVMStarted()
     options = to_kwargs(settings)
     given = options["java_opts"]
-    quiet = ["--enable-native-access=ALL-UNNAMED", "-Djava.awt.headless=true"]
+    # Without -Xrs, Java takes Ctrl+C from Python and ends the process under the detector's threads.
+    quiet = ["-Xrs", "--enable-native-access=ALL-UNNAMED", "-Djava.awt.headless=true"]
     options["java_opts"] = f"{given} {' '.join(quiet)}" if isinstance(given, str) else [*given, *quiet]
     try:
         version = start_jvm(finder_kwargs=options)
