@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,10 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from mitocount.access import read_access
-from mitocount.api import Tumor, load_outline, search_settings
+from mitocount.api import count
 from mitocount.documents import validating
 from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.hotspots.settings import SearchSettings
 from mitocount.parallel import in_threads
 from mitocount.progress import Progress, silent
 from mitocount.protocol import (
@@ -30,11 +30,9 @@ from mitocount.protocol import (
     ReviewRequest,
     WantedTile,
 )
-from mitocount.report.slide_report import slide_report
-from mitocount.results.folder import earlier_in, write_result
+from mitocount.regions import Outline
 from mitocount.results.result import Result
-from mitocount.scoring.schemes import Scheme, load_scheme
-from mitocount.slides.opening import open_slide
+from mitocount.scoring.schemes import Scheme
 from mitocount.slides.source import PixelSource
 
 Send = Literal["auto", "path", "upload", "tiles"]
@@ -91,45 +89,40 @@ class Client:
         self,
         slide: str | Path,
         *,
-        tumor: Tumor = None,
-        tumor_classes: Collection[str] = (),
-        mpp: float | PixelSize | None = None,
-        scheme: str | Path | Scheme = "nottingham",
-        area_mm2: float | None = None,
         model: str | None = None,
-        earlier: Result | None = None,
-        out: str | Path | None = None,
         send: Send = "auto",
         progress: Progress = silent,
-        **search: object,
+        **options: Any,
     ) -> Result:
         """As `mitocount.count`. By default a local server is told the path, and others get tiles."""
-        outline, settings = load_outline(tumor, tumor_classes), search_settings(**search)
-        with open_slide(slide, mpp) as source:
-            if out is not None:
-                earlier = earlier_in(Path(out), source.name, source.size_px, earlier)
+
+        def counter(
+            source: PixelSource,
+            outline: Outline | None,
+            scheme: Scheme,
+            search: SearchSettings,
+            earlier: Result | None,
+        ) -> Result:
             with validating("the job"):
                 request = JobRequest(
                     source="tiles",
                     size_px=source.size_px,
                     pixel_size=source.pixel_size,
                     outline=outline,
-                    scheme=load_scheme(scheme, area_mm2),
-                    search=settings,
+                    scheme=scheme,
+                    search=search,
                     model=model,
                     earlier=earlier and _named(earlier, "slide"),
                 )
             job = self._submit_slide(request, Path(slide), send)
             try:
-                self.wait(job, source, progress)
-                result = _named(self.result(job.id), source.name)
+                return _named(self.result(self.wait(job, source, progress).id), source.name)
             except BaseException:
                 with suppress(MitocountError):
                     self.cancel(job.id)
                 raise
-            if out is not None:
-                write_result(Path(out), result, slide_report(result, source))
-        return result
+
+        return count(slide, counter=counter, **options)
 
     def _submit_slide(self, request: JobRequest, slide: Path, send: Send) -> Job:
         if send == "path" or (send == "auto" and self.is_local):

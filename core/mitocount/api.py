@@ -1,12 +1,12 @@
 """The calls that Python users make. They take paths and names, as the command line does."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import shapely
 from numpy.typing import ArrayLike
 
-from mitocount.annotations.formats import read_annotations
+from mitocount.annotations.formats import in_scanner_frame, read_annotations
 from mitocount.annotations.model import Annotation
 from mitocount.detection.detector import load_detector
 from mitocount.detection.scanning import extend_scan, start_scan
@@ -27,8 +27,10 @@ from mitocount.scoring.points import read_points, tally_points
 from mitocount.scoring.schemes import Scheme, load_scheme
 from mitocount.scoring.tally import Tally
 from mitocount.slides.opening import is_whole_slide, open_slide
+from mitocount.slides.slide import Slide
 
 Tumor = str | Path | Outline | shapely.Geometry | None
+Counter = Callable[[Slide, Outline | None, Scheme, SearchSettings, Result | None], Result]
 
 
 def count(
@@ -44,23 +46,26 @@ def count(
     earlier: Result | None = None,
     out: str | Path | None = None,
     progress: Progress = silent,
+    counter: Counter | None = None,
     **search: object,
 ) -> Result:
     """Count a slide. `search` takes `method`, `overlap`, `pool` and `runners_up`.
 
     With `out`, it writes the result, the objects and the report there. Verdicts carry over from
-    `earlier`, or else from the result that `out` holds.
+    `earlier`, or else from the result that `out` holds. A `counter` stands in for this machine.
     """
-    outline, scheme, settings = (
-        load_outline(tumor, tumor_classes),
-        load_scheme(scheme, area_mm2),
-        search_settings(**search),
-    )
+    scheme, settings = load_scheme(scheme, area_mm2), search_settings(**search)
     with open_slide(slide, mpp) as source:
+        outline = load_outline(tumor, tumor_classes, source)
         if out is not None:
             earlier = earlier_in(Path(out), source.name, source.size_px, earlier)
-        detector = load_detector(model, device)
-        result = count_source(source, detector, outline, scheme, settings, earlier=earlier, progress=progress)
+        if counter:
+            result = counter(source, outline, scheme, settings, earlier)
+        else:
+            detector = load_detector(model, device)
+            result = count_source(
+                source, detector, outline, scheme, settings, earlier=earlier, progress=progress
+            )
         if out is not None:
             write_result(Path(out), result, slide_report(result, source))
     return result
@@ -84,6 +89,8 @@ def rescore(
     **search: object,
 ) -> Result:
     """The same figures and verdicts under another outline, scheme or method, without the slide."""
+    if isinstance(tumor, str | Path) and in_scanner_frame(Path(tumor)):
+        raise MitocountError(tumor, "its origin depends on the slide", "Convert it to GeoJSON with --slide")
     outline = result.region.outline if tumor is None else load_outline(tumor)
     settings = search_settings(**{**dict(result.search), **search})
     return assess(result, outline, load_scheme(scheme or result.scheme, area_mm2), settings, result)
@@ -128,11 +135,17 @@ def hotspot(
     return tally_points(points, scores, min_score, pixel_size, scheme, settings, outline)
 
 
-def load_outline(tumor: Tumor, tumor_classes: Collection[str] = ()) -> Outline | None:
+def load_outline(
+    tumor: Tumor, tumor_classes: Collection[str] = (), slide: Slide | None = None
+) -> Outline | None:
+    """The slide is needed for ASAP and Aperio files of cropped slides, which have another origin."""
     if tumor is None or isinstance(tumor, Outline):
         return tumor
     if isinstance(tumor, str | Path):
-        return outline_of(read_annotations(tumor), tumor, tumor_classes)
+        drawn = (
+            read_annotations(tumor, slide.pixel_size, slide.offset_px) if slide else read_annotations(tumor)
+        )
+        return outline_of(drawn, tumor, tumor_classes)
     return outline_of([Annotation(tumor)], "tumor")
 
 

@@ -115,7 +115,7 @@ def _ground(scan: Scan, region: Region, scheme: Scheme, settings: SearchSettings
         polygon,
         region.area_mm2,
         scheme,
-        settings.but(runners_up=0),
+        settings.but(runners_up=0, method=settings.method or "field"),
         scan.model.sha256,
         scan.pixel_size.um.tolist(),
     )

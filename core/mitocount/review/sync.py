@@ -86,8 +86,10 @@ def _shows(shown: Annotation, figure: Figure) -> bool:
         return shown.label == FIGURE_CLASSES[figure.label][0] and (
             figure.score is None or _has_score(shown, figure)
         )
+    if figure.verdict == "confirmed":
+        return shown.label == FIGURE_CLASSES["confirmed"][0]
     # A class of the user's own choice, such as Apoptosis, says more than ours and stays.
-    return shown.label not in (None, *_UNDECIDED) and _verdict(shown, figure) == figure.verdict
+    return shown.label not in (None, *_UNDECIDED) and _verdict(shown, figure) == "rejected"
 
 
 def _has_score(shown: Annotation, figure: Figure) -> bool:

@@ -6,7 +6,7 @@ import shapely
 from mitocount.regions import tumor_tissue
 from mitocount.results.result import Result
 
-VIEW_UM = (480.0, 360.0)
+VIEW_UM = (400.0, 300.0)
 
 
 def tour_px(result: Result) -> list[list[float]]:

@@ -14,7 +14,7 @@ from mitocount.frames import PixelSize, qupath_bounds, slide_pixel_size
 from mitocount.slides.jpeg_tiles import jpeg_levels
 from mitocount.slides.levels import ArrayLevel, Level, OpenSlideLevel, on_white
 from mitocount.slides.slide import Slide
-from mitocount.slides.stain import check_brightfield, not_brightfield
+from mitocount.slides.stain import check_brightfield, check_h_and_e, glass_color, not_brightfield
 
 MAX_PLAIN_PIXELS = 150_000_000
 _PLAIN_FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
@@ -87,6 +87,7 @@ def _plain_image(path: Path, name: str, mpp: float | PixelSize | None) -> Slide:
             pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
         dpi = [float(each) for each in image.info.get("dpi", (0, 0))]
     check_brightfield(name, pixels)
+    check_h_and_e(name, pixels, glass_color(pixels))
     stated = (_UM_PER_INCH / dpi[0], _UM_PER_INCH / dpi[1]) if min(dpi) > 1 else None
     size_px = (pixels.shape[1], pixels.shape[0])
     return Slide(name, size_px, slide_pixel_size(name, stated, mpp), [ArrayLevel(pixels)])

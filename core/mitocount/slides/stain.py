@@ -8,7 +8,7 @@ from mitocount.errors import MitocountError
 _WHITE = (255.0, 255.0, 255.0)
 _LEAST_STAIN = 5
 _LEAST_COLOUR = 12
-_LEAST_PINK_SHARE = 0.2
+_LEAST_PINK_SHARE = 0.35
 _SAMPLE_PIXELS = 250_000
 
 
@@ -57,5 +57,7 @@ def check_h_and_e(name: str, pixels: np.ndarray, glass: tuple[float, ...]) -> No
     pink = (red - green > 0.1 * spread) & (blue - green > -0.15 * spread)
     if coloured.sum() > 0.002 * len(red) and pink[coloured].mean() < _LEAST_PINK_SHARE:
         raise MitocountError(
-            name, "it is not H&E: it shows almost no eosin, like an immunostain", "Use the H&E slide"
+            name,
+            "it is not H&E: it shows almost no eosin, as in an immunostain or fluorescence",
+            "Use the H&E slide",
         )

@@ -38,6 +38,7 @@ def find_tissue(
     cell_mm2 = OVERVIEW_MPP**2 / UM2_PER_MM2
     smallest = min(_SMALLEST_FRAGMENT_MM2 / cell_mm2, overview.size / 3 / 10)
     mask = _without_small(~_without_small(mask == 0, _LARGEST_GAP_MM2 / cell_mm2, keep_first=True), smallest)
+    mask = _without_small(_without_halo(mask.astype(np.uint8), overview, glass), smallest)
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8), connectivity=4)
     parts = [
         _trace(labels[y - 1 : y + height + 1, x - 1 : x + width + 1] == label, np.array([x, y]) - 2.5)
@@ -50,6 +51,14 @@ def find_tissue(
         return shapely.MultiPolygon()
     tissue_px = valid_area(shapely.transform(pixel_size.to_px(tissue_um), lambda xy: xy.round(1)))
     return only_areas(tissue_px.intersection(shapely.box(0, 0, *size_px)))
+
+
+def _without_halo(mask: np.ndarray, overview: np.ndarray, glass: tuple[float, ...]) -> np.ndarray:
+    """Compression tints the glass beside tissue. The true edge is where half the darkness is reached."""
+    darkness = np.pad(cv2.subtract(round(glass[1]), cv2.extractChannel(overview, 1)), 2)  # type: ignore[call-overload]
+    around = np.ones((5, 5))
+    is_dark = darkness >= cv2.dilate(cv2.blur(darkness, (3, 3)), around) // 2
+    return cv2.medianBlur(cv2.erode(mask, around) | (mask & is_dark), 3)
 
 
 def _without_small(mask: np.ndarray, least: float, *, keep_first: bool = False) -> np.ndarray:

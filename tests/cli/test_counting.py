@@ -1,0 +1,130 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import shapely
+from PIL import Image
+
+import mitocount
+from mitocount.annotations.geojson import format_geojson
+from mitocount.annotations.model import Annotation
+from mitocount.results.result import Result
+from mitocount.slides.pyramid import write_image
+
+
+def outline(path, *shapes):
+    path.write_text(format_geojson(Annotation(shape, label=label) for label, shape in shapes))
+    return path
+
+
+def test_the_demo_counts_a_whole_hotspot(cli, tmp_path):
+    run = cli("demo", "--out", tmp_path, "--json")
+    assert (run.json["area_mm2"], run.json["score"], run.json["status"]) == (
+        pytest.approx(2),
+        3,
+        "unreviewed",
+    )
+    assert Result.load(tmp_path / "result.json").count == run.json["count"]
+    again = cli(
+        "hotspot", tmp_path / "objects.geojson", "--mpp", 0.5, "--tumor", tmp_path / "tumor.geojson", "--json"
+    )
+    assert again.json["count"] == run.json["count"]
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert report.count("<img") >= run.json["count"]
+    assert "Unreviewed" in report
+    assert "http" not in report.replace("http-equiv", "").split("base64")[0]
+
+
+def test_counting_again_keeps_verdicts_and_spares_another_slides_review(cli, drawn, tmp_path):
+    result = mitocount.count(drawn.slide)
+    reviewed = mitocount.apply_verdicts(result, {result.figures[0].id: "rejected"}, [(900, 300)])
+    mitocount.save(reviewed, drawn.slide, tmp_path)
+    assert cli("count", drawn.slide, "--mpp", 0.49, "--scheme", "gist", "--out", tmp_path).status == 0
+    kept = [(f.id, f.verdict) for f in Result.load(tmp_path / "result.json").figures if f.verdict]
+    assert kept == [(f.id, f.verdict) for f in reviewed.figures if f.verdict]
+    (other := tmp_path / "other.tif").write_bytes(drawn.slide.read_bytes())
+    assert "holds the review of demo.tif" in cli("count", other, "--out", tmp_path).err
+
+
+def test_names_stay_text(cli, drawn, tmp_path):
+    (slide := tmp_path / "=1+1 <b>é.tif").write_bytes(drawn.slide.read_bytes())
+    cli("count", slide, "--out", tmp_path)
+    assert "=1+1 &lt;b&gt;é.tif" in (tmp_path / "report.html").read_text("utf-8")
+    cli("detect", slide, "--out", tmp_path / "a.csv")
+    rows = list(csv.DictReader((tmp_path / "a.csv").read_text("utf-8").splitlines()))
+    assert list(rows[0]) == ["file", "x", "y", "score", "label"]
+    assert rows[0]["file"] == "'=1+1 <b>é.tif"
+
+
+def test_each_mistake_gets_one_line_and_no_result(cli, drawn, tmp_path):
+    (tmp_path / "cut.tif").write_bytes(drawn.slide.read_bytes()[:200_000])
+    write_image(tmp_path / "blank.tif", np.full((600, 600, 3), 243, np.uint8), 0.5)
+    Image.fromarray(drawn.pixels[500:800, 500:800]).save(tmp_path / "plain.png")
+    glowing = np.zeros((300, 300, 3), np.uint8)
+    glowing[100:200, 100:200, 1] = 200
+    Image.fromarray(glowing).save(tmp_path / "glowing.png")
+    box = shapely.box(500, 500, 900, 900)
+    mistakes = {
+        "truncated": [tmp_path / "cut.tif"],
+        "blank": [tmp_path / "blank.tif"],
+        "no such file": [tmp_path / "none.svs"],
+        "no pixel size": [tmp_path / "plain.png"],
+        "too coarse": [drawn.slide, "--mpp", 2],
+        "fluorescence": [tmp_path / "glowing.png", "--mpp", 0.25],
+        "outline is empty": [drawn.slide, "--tumor", outline(tmp_path / "a.geojson")],
+        "cover all of it": [
+            drawn.slide,
+            "--tumor",
+            outline(tmp_path / "b.json", ("tumour", box), ("Necrosis", box)),
+        ],
+        "off the slide": [
+            drawn.slide,
+            "--tumor",
+            outline(tmp_path / "c.json", ("Tumor", shapely.box(5e3, 0, 6e3, 9))),
+        ],
+        "only glass": [
+            drawn.slide,
+            "--tumor",
+            outline(tmp_path / "d.json", ("Tumor", shapely.box(0, 0, 90, 90))),
+        ],
+        "no such scheme": [drawn.slide, "--scheme", "other"],
+        "no such model": [drawn.slide, "--model", "other"],
+    }
+    for cause, arguments in mistakes.items():
+        run = cli("count", *arguments, "--out", tmp_path / "out", "--json")
+        assert (run.status, run.out, run.err.count("\n")) == (1, "", 1), cause
+        assert cause in run.err
+    assert not (tmp_path / "out").exists()
+
+
+def test_stopping_leaves_no_file(drawn, tmp_path):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        mitocount.count(drawn.slide, out=tmp_path, progress=stop)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,score\n10.5,10,0.5\n20,20,0.9\n30,30,0.4\n",
+        "\ufeffMy points\r\n\r\nX;Y;Score\r\n10,5;10;0,5\r\n;;\r\n20;20;0,9\r\n30;30;0,4\r\n",
+        "Centroid X µm\tCentroid Y µm\tClass\tProbability\n"
+        "1\t1\tMitosis\t1\n2\t2\t\t0.5\n3\t3\tLookalike\t1\n",
+    ],
+)
+def test_hotspot_reads_tables_as_people_save_them(cli, tmp_path, text):
+    (tmp_path / "a.CSV").write_bytes(text.encode())
+    run = cli("hotspot", tmp_path / "a.CSV", "--mpp", 0.25, "--min-score", 0.5, "--json")
+    assert (run.json["count"], run.json["area_mm2"], run.json["score"]) == (2, 2, 1)
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, json, mitocount_bridge.cli as c; c.main(['-h']); print(json.dumps([*sys.modules]))"
+    loaded = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
+    assert not {"torch", "jpype", "paquo", "numpy", "flask"} & set(loaded)
