@@ -2,10 +2,11 @@
 
 import numpy as np
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 from scipy.spatial import KDTree
 
 HIT_RADIUS_UM = 7.5
+_CLUSTERS_AT_ONCE = 500
 
 
 def match_points(a_um: np.ndarray, b_um: np.ndarray, radius_um: float = HIT_RADIUS_UM) -> np.ndarray:
@@ -17,14 +18,25 @@ def match_points(a_um: np.ndarray, b_um: np.ndarray, radius_um: float = HIT_RADI
     near = KDTree(a_um[a_order]).sparse_distance_matrix(
         KDTree(b_um[b_order]), radius_um * (1 + 1e-9), output_type="ndarray"
     )
+    # The solver's time grows with the square of its input, so it gets a few clusters at a time.
+    nodes = len(a_um) + len(b_um)
+    graph = coo_array((np.ones(len(near)), (near["i"], len(a_um) + near["j"])), shape=(nodes, nodes))
+    batch = connected_components(graph, directed=False)[1][near["i"]] // _CLUSTERS_AT_ONCE
+    order = np.argsort(batch, kind="stable")
+    parts = np.split(near[order], np.flatnonzero(np.diff(batch[order])) + 1)
+    pairs = np.vstack([np.empty((0, 2), int), *(_solve(part, radius_um) for part in parts if len(part))])
+    pairs = pairs[np.argsort(pairs[:, 0])]
+    return np.column_stack([a_order[pairs[:, 0]], b_order[pairs[:, 1]]])
+
+
+def _solve(near: np.ndarray, radius_um: float) -> np.ndarray:
+    (a, i), (b, j) = (np.unique(near[side], return_inverse=True) for side in "ij")
     # Each point of `a` may take a private stand-in, dearer than any chain of real pairs.
-    n, m = len(a_um), len(b_um)
-    own = np.arange(n)
+    n, m, own = len(a), len(b), np.arange(len(a))
     costs = np.r_[1 + near["v"] / radius_um, np.full(n, min(n, m) + 3.0)]
-    places = np.array([np.r_[near["i"], own], np.r_[near["j"], m + own]], np.int32)
+    places = np.array([np.r_[i, own], np.r_[j, m + own]], np.int32)
     rows, columns = min_weight_full_bipartite_matching(coo_array((costs, places), shape=(n, m + n)).tocsr())
-    real = columns < m
-    return np.column_stack([a_order[rows[real]], b_order[columns[real]]])
+    return np.column_stack([a[rows[columns < m]], b[columns[columns < m]]])
 
 
 def hits_by_rank(truth_um: np.ndarray, found_um: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -220,4 +220,5 @@ def format_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str
         [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
         for row in (header, *rows)
     )
-    return text.getvalue()
+    # The writer leaves a lone carriage return unquoted, and it would end the row.
+    return text.getvalue().replace("\r", " ")

@@ -120,7 +120,7 @@ def test_a_users_table_is_never_overwritten(run, tmp_path):
     slide = dot_slide(tmp_path / "slides" / "a.tif", 1)
     table = run(slide.parent).case_table
     table.write_text(edited := table.read_text().replace("case,", "case,died,", 1))
-    with pytest.raises(MitocountError, match="columns that batch did not write"):
+    with pytest.raises(MitocountError, match="columns that mitocount did not write"):
         run(slide.parent)
     assert table.read_text() == edited
 

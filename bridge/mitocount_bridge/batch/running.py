@@ -12,17 +12,18 @@ from mitocount.frames import PixelSize
 from mitocount.models.folder import BUNDLED_NAME, Model, installed_models, load_model
 from mitocount.progress import Progress, silent
 from mitocount.results.result import VERSION
+from mitocount.results.tables import Counted, case_table, check_replaceable, slide_table
 from mitocount.scoring.schemes import Scheme, load_scheme
 from mitocount_bridge.batch.cluster import Outcome, connect, run_jobs
 from mitocount_bridge.batch.jobs import SLIDES_FOLDER, Job, Recipe, Setup
 from mitocount_bridge.batch.receipts import valid_receipt
 from mitocount_bridge.batch.sources import case_ids, read_jobs
-from mitocount_bridge.batch.tables import Counted, case_table, check_replaceable, slide_table
 
 
 @dataclass(frozen=True)
 class Batch:
     slides: list[Counted]
+    jobs: list[Job]
     skipped: int  # done before
     scheme: Scheme
     slide_table: Path
@@ -30,9 +31,7 @@ class Batch:
 
     @property
     def failures(self) -> dict[str, MitocountError]:
-        return {
-            each.job.name: each.outcome for each in self.slides if isinstance(each.outcome, MitocountError)
-        }
+        return {each.name: each.outcome for each in self.slides if isinstance(each.outcome, MitocountError)}
 
 
 def run_batch(
@@ -90,9 +89,17 @@ def run_batch(
             for job, outcome in run_jobs(client, left, setup, wait_s, tick):
                 outcomes[job.name] = outcome
                 tick()
-    slides = [Counted(job, case, outcomes[job.name]) for job, case in zip(jobs, case_ids(jobs), strict=True)]
-    write_files({tables[0]: slide_table(slides, setup), tables[1]: case_table(slides, setup)})
-    return Batch(slides, skipped, recipe.scheme, *tables)
+    slides = [_counted(job, case, outcomes[job.name]) for job, case in zip(jobs, case_ids(jobs), strict=True)]
+    write_files(
+        {tables[0]: slide_table(slides, recipe.methods), tables[1]: case_table(slides, recipe.methods)}
+    )
+    return Batch(slides, jobs, skipped, recipe.scheme, *tables)
+
+
+def _counted(job: Job, case: str, outcome: Outcome) -> Counted:
+    if isinstance(outcome, MitocountError):
+        return Counted(job.name, case, job.folder(Path()), outcome)
+    return Counted(job.name, case, job.folder(Path()), outcome.summary, outcome.by_method)
 
 
 def _already_known(jobs: list[Job], setup: Setup, progress: Progress) -> dict[str, Outcome]:

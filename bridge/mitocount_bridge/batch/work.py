@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from mitocount.annotations.formats import read_annotations
+from mitocount.api import load_outline
 from mitocount.detection.detector import Detector, load_detector
 from mitocount.errors import MitocountError
 from mitocount.files import write_files
 from mitocount.hotspots.settings import Method
 from mitocount.pipeline import count_source
-from mitocount.regions import outline_of
 from mitocount.report.slide_report import slide_report
 from mitocount.results.assessing import assess
 from mitocount.results.folder import RESULT_FILE, earlier_in, write_result
@@ -41,10 +40,7 @@ def _count(job: Job, setup: Setup, detector: Detector) -> Receipt:
     stamp, inputs = fingerprint(job, setup)
     given = Result.model_validate_json(job.project_result) if job.project_result else None
     with open_slide(job.slide, job.pixel_size) as source:
-        outline = job.outline
-        if isinstance(outline, Path):
-            drawn = read_annotations(outline, source.pixel_size, source.offset_px)
-            outline = outline_of(drawn, outline, recipe.tumor_classes)
+        outline = load_outline(job.outline, recipe.tumor_classes, source)
         earlier = earlier_in(folder, source.name, source.size_px, given)
         known = given if given and given.model.sha256 == recipe.model_sha256 else _known(folder, stamp)
         # Another method would undo a review.

@@ -133,8 +133,6 @@ def format_point_table(points: Sequence[Annotation], delimiter: str = ",") -> st
     columns = {key: cells for key, cells in columns.items() if any(cell is not None for cell in cells)}
     xy = shapely.get_coordinates(np.array([each.geometry for each in points], object))
     text = format_table(["x", "y", *columns], zip(*xy.T.tolist(), *columns.values(), strict=True))
-    # The CSV writer leaves a lone carriage return unquoted, and it would end the row.
-    text = text.replace("\r", " ")
     if delimiter == ",":
         return text
     tabbed = io.StringIO()

@@ -53,7 +53,7 @@ def batch(source: Path, out: Path | None, as_json: bool, **settings: Any) -> Non
         "skipped": done.skipped,
         "failures": {name: str(error) for name, error in failures.items()},
         "cases": len({each.case for each in done.slides}),
-        "incomplete_cases": sorted({each.case for each in done.slides if each.job.name in failures}),
+        "incomplete_cases": sorted({each.case for each in done.slides if each.name in failures}),
         "slide_table": str(done.slide_table),
         "case_table": str(done.case_table),
     }
@@ -71,9 +71,9 @@ def _summary(done: "Batch", data: dict[str, Any]) -> str:
         f"Cases: {data['cases']}, of which {len(data['incomplete_cases'])} incomplete",
         f"Scheme: {done.scheme.describe()}. Unreviewed scores are provisional.",
     ]
-    if alone := sum(not each.job.case for each in done.slides):
+    if alone := sum(not job.case for job in done.jobs):
         lines.append(f"No case id was given for {alone} of the slides, so each is a case of its own.")
-    if whole := sum(not each.job.outline and each.job.name not in data["failures"] for each in done.slides):
+    if whole := sum(not job.outline and job.name not in data["failures"] for job in done.jobs):
         lines.append(f"No outline was given for {whole} of the slides, so all their tissue was counted.")
     return "\n".join([*lines, f"Tables: {done.slide_table}, {done.case_table}"])
 
