@@ -7,9 +7,12 @@ from hypothesis import strategies as st
 
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
+from mitocount.frames import PixelSize
 from mitocount.slides.pyramid import write_image
-from mitocount.training.cases import TEST, split_cases
+from mitocount.training.cases import TEST, CaseRow, split_cases
 from mitocount.training.dataset import load_pixels, read_samples
+from mitocount.training.marks import Marks
+from mitocount.training.refining.applying import SlideReview, refine_dataset
 from qupath_support import qupath  # noqa: F401
 from training_support import draw, succeeds
 
@@ -94,6 +97,22 @@ def test_other_ways_to_say_what_is_complete(cut, slides, tmp_path, complete, pat
     assert "class Annotated" in cut().err
     succeeds(cut("--complete", complete, "--least-tissue", 0.85))
     assert sum(each.complete for each in read_samples(tmp_path / "set")) == 5 * patches
+
+
+def test_a_later_verdict_on_a_cut_slide_lands_where_its_cell_shows(cut, slides, tmp_path):
+    annotate(slide := slides / "s1.tif", Annotation(shapely.box(340, 100, 380, 140), "Ignore*"))
+    succeeds(cut())
+    across_the_seam, painted_out, plain = (386, 280), (360, 120), (300, 320)
+    marks = Marks(np.array([across_the_seam, painted_out, plain]) / 2, np.empty((0, 2)), np.empty((0, 2)))
+    refine_dataset(
+        tmp_path / "set",
+        [SlideReview("", marks, slide, PixelSize.given(0.5), CaseRow("B"))],
+        tmp_path / "new",
+    )
+    own = [each for each in read_samples(tmp_path / "new") if each.slide == "s1.tif"]
+    assert on_slide_px(own, "mitoses_um") == sorted([*MITOSES, painted_out, plain])
+    in_patches = on_slide_px([each for each in own if each.complete], "mitoses_um")
+    assert plain in in_patches and painted_out not in in_patches
 
 
 def test_a_split_that_leaks_a_patient_is_refused(cut, cli, slides, tmp_path):

@@ -48,22 +48,10 @@ def test_two_stages_are_trained_named_and_fine_tuned(cli, dataset, tmp_path):
         assert 0 < np.abs(new - old).max() < 0.1 * np.abs(old).max()
 
 
-def test_the_folds_of_a_retinanet_report_their_mean(cli, dataset, tmp_path):
-    figures = succeeds(
-        cli(
-            "train",
-            dataset,
-            "--recipe",
-            "retinanet",
-            *BOXES,
-            "--epochs",
-            10,
-            "--folds",
-            "--name",
-            "r",
-            "--json",
-        )
-    )
+def test_a_retinanet_learns_and_its_folds_report_their_mean(cli, dataset):
+    succeeds(cli("train", dataset, "--recipe", "retinanet", *BOXES, "--epochs", 35, "--name", "first"))
+    tuning = ("--start-from", "first", "--patch-px", 64, "--epochs", 1, "--workers", 0)
+    figures = succeeds(cli("train", dataset, *tuning, "--folds", "--name", "r", "--json"))
     assert list(figures["models"]) == ["r-fold1", "r-fold2", "r-fold3"]
     assert figures["f1"] == pytest.approx(np.mean([each["f1"] for each in figures["models"].values()]))
     assert figures["f1"] > 0.8
@@ -111,10 +99,10 @@ sys.exit(main())
         "train",
         dataset,
         "--recipe",
-        "retinanet",
+        "faster-rcnn",
         *BOXES,
         "--epochs",
-        16,
+        6,
         "--device",
         "cpu",
         "--name",

@@ -17,8 +17,8 @@ class FeatureJudge(nn.Module):
 
     def __init__(self, backbone: str, *, pretrained: bool = False) -> None:
         super().__init__()
-        self.backbone: Any = create_backbone(backbone, pretrained, num_classes=0)
-        self.regression = nn.Linear(self.backbone.head_hidden_size, 1)
+        network: Any = create_backbone(backbone, pretrained, num_classes=0)
+        self.backbone, self.regression = network, nn.Linear(network.head_hidden_size, 1)
 
     def features(self, pixels: torch.Tensor) -> torch.Tensor:
         return self.backbone(functional.interpolate(normalised(pixels), _SIDE_PX, mode="bilinear"))

@@ -6,6 +6,7 @@ import logging
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import onnx
 import safetensors.torch
@@ -73,6 +74,7 @@ def _weightless_graph(network: nn.Module) -> bytes:
     graph.initializer.extend(kept)
     graph.ClearField("value_info")
     # The exporter's notes quote paths of the machine that trained it.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
     return model.SerializeToString()

@@ -68,7 +68,7 @@ class BoxRecipe(ABC):
             if stage.origin
             else architecture(stage.backbone, pretrained=not plan.random_start)
         )
-        self.detector.to(setting.device, memory_format=torch.channels_last)
+        self.detector.to(setting.device).to(memory_format=torch.channels_last)
         origin = stage.origin and stage.origin.sha256
         self.identity = digest(samples, plan.model_dump_json(), setting.box_um, origin, self.steps)
 

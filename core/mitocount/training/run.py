@@ -62,9 +62,8 @@ def train_model(
 
     def save() -> Model:
         runs = {stage: partial(run_network, network) for stage, network in networks.items()}
-        fields = calibrated(
-            setting, runs["detector"], runs.get("judge"), bool(second and second.recipe != "fast")
-        )
+        is_large = bool(second and second.recipe != "fast")
+        fields = calibrated(setting, runs["detector"], runs.get("judge"), is_large, progress)
         files = {RUN_FILE: run.model_dump_json(indent=2).encode() + b"\n"}
         for stage, each in stages.items():
             is_small = each.recipe == "fast"

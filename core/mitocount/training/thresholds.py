@@ -7,14 +7,18 @@ import numpy as np
 from mitocount.detection.cascade import Cascade, Network
 from mitocount.errors import MitocountError
 from mitocount.evaluation.metrics import Curve
+from mitocount.progress import Progress
 from mitocount.training.box_recipe import Setting
 from mitocount.training.calibration import calibrate
 from mitocount.training.feature_judge import patch_px
 from mitocount.training.validation import LEAST_SCORE, detect_samples
 
 
-def calibrated(setting: Setting, detector: Network, judge: Network | None, is_large: bool) -> dict[str, Any]:
+def calibrated(
+    setting: Setting, detector: Network, judge: Network | None, is_large: bool, progress: Progress
+) -> dict[str, Any]:
     """The fields of a `ModelConfig` that validation decides. A large judge sees one view of a small patch."""
+    detector = _shown(detector, setting, 1 + bool(judge) + (setting.plan.thresholds == "paper"), progress)
     looks = {"patch_px": patch_px(setting.mpp), "views": 1} if is_large else {}
     fields = calibrate(detector, judge, setting.dataset.validation, setting.mpp, **looks)
     if setting.plan.thresholds == "paper":
@@ -28,6 +32,17 @@ def calibrated(setting: Setting, detector: Network, judge: Network | None, is_la
             "Train with more --epochs or more cases",
         )
     return fields
+
+
+def _shown(detector: Network, setting: Setting, passes: int, progress: Progress) -> Network:
+    done, total = 0, sum(passes * each.complete + each.quiet for each in setting.dataset.validation)
+
+    def run(pixels: np.ndarray) -> np.ndarray:
+        nonlocal done
+        progress("Choosing thresholds", done := done + len(pixels), total)
+        return detector(pixels)
+
+    return run
 
 
 def _as_in_the_paper(cascade: Cascade, setting: Setting) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from mitocount.slides.slide import Slide
 from mitocount.tables import plain
 from mitocount.training.cases import CaseRow
 from mitocount.training.cutting.patches import check_slide, cut_crop
-from mitocount.training.dataset import Sample
+from mitocount.training.dataset import Sample, pixels_around
 from mitocount.training.layout import (
     IMAGE_COLUMNS,
     IMAGES_FILE,
@@ -29,6 +29,7 @@ from mitocount.training.marks import Marks
 from mitocount.training.refining.offers import CELL_UM, Offered, centres_um, image_hash
 from mitocount.training.writing import Draft, Row, read_rows
 
+_PAINTED = 245  # white, less what JPEG does to it
 _NO_MARKS = Marks(*np.empty((3, 0, 2)))
 
 
@@ -84,18 +85,22 @@ class Revision:
         check_slide(slide, marks, self.mpp)
         for label, points_um in zip(MARKS, marks, strict=True):
             for xy_um in points_um:
-                holders = [row for row in own if self._shows(row, xy_um - _corner(row))]
-                if not holders and label != "unsure":
-                    holders = [cut_crop(self.draft, slide, xy_um, _NO_MARKS, self.mpp, **columns)]
-                    own += holders
-                for row in holders[:1]:
-                    self._mark(row, xy_um - _corner(row), label)
+                if (image := self._holder(own, xy_um)) is None:
+                    if label == "unsure":  # it could teach nothing
+                        continue
+                    own.append(image := cut_crop(self.draft, slide, xy_um, _NO_MARKS, self.mpp, **columns))
+                self._mark(image, xy_um - _corner(image), label)
 
-    def _shows(self, image: Row, xy_um: np.ndarray) -> bool:
-        """A crop stands for its marked cell alone."""
-        if image["labels"] == "centre":
-            return self._nearest(image, xy_um) is not None
-        return bool(((xy_um >= 0) & (xy_um / image["mpp"] < (image["width"], image["height"]))).all())
+    def _holder(self, images: Sequence[Row], xy_um: np.ndarray) -> Row | None:
+        """The image that has a mark on this cell, else a complete one that shows it."""
+        marked = [(old, each) for each in images if (old := self._nearest(each, xy_um - _corner(each)))]
+        if marked:  # an unsure mark may only stand for one in the next patch
+            return min(marked, key=lambda pair: plain(pair[0]["label"]) == "unsure")[1]
+        for image in images:
+            sample, place = self.samples.get(image["file"]), xy_um - _corner(image)
+            if sample and sample.complete and _shows(sample, place):
+                return image
+        return None
 
     def _nearest(self, image: Row, xy_um: np.ndarray) -> Row | None:
         rows = self.points[image["file"]]
@@ -119,3 +124,9 @@ class Revision:
 
 def _corner(image: Row) -> np.ndarray:
     return np.array([image.get("left_um") or 0, image.get("top_um") or 0])
+
+
+def _shows(sample: Sample, xy_um: np.ndarray) -> bool:
+    """Not so beyond its edge, or where it was painted out."""
+    is_inside = ((xy_um >= 0) & (xy_um < sample.size_um)).all()
+    return bool(is_inside and pixels_around(sample, xy_um, 2, np.eye(2) * sample.mpp).min() < _PAINTED)
