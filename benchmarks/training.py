@@ -163,10 +163,10 @@ def memory(tissue, work):
         (s for s in read_samples(tissue) if s.split == "train"), key=lambda s: s.area_mm2 / s.mpp**2
     )
     pixels_mb, rng = 3 * largest.area_mm2 / largest.mpp**2, np.random.default_rng(0)
-    for total_mb in (1000, 10_000, 100_000):
+    for total_mb in (2000, 200_000):
         samples = [replace(largest, complete=True) for _ in range(round(total_mb / pixels_mb))]
         patches = Patches(samples, largest.mpp, 512)
-        for _ in range(round(1000 / pixels_mb)):
+        for _ in range(round(800 / pixels_mb)):
             patches.draw(rng)
         peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000
         print(f"{total_mb:,} MB of pixels in {len(samples):,} images: peak {peak_mb:,} MB", flush=True)

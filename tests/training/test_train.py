@@ -9,7 +9,8 @@ import torch
 
 from mitocount.models.folder import load_model
 from mitocount.slides.pyramid import write_image
-from training_support import TINY, dataset, draw, succeeds  # noqa: F401
+from mitocount_bridge.cli import main
+from training_support import TINY, dataset, draw, succeeds, write_dataset  # noqa: F401
 
 BOXES = (
     "--backbone",
@@ -48,9 +49,16 @@ def test_two_stages_are_trained_named_and_fine_tuned(cli, dataset, tmp_path):
         assert 0 < np.abs(new - old).max() < 0.1 * np.abs(old).max()
 
 
-def test_a_retinanet_learns_and_its_folds_report_their_mean(cli, dataset):
-    succeeds(cli("train", dataset, "--recipe", "retinanet", *BOXES, "--epochs", 35, "--name", "first"))
-    tuning = ("--start-from", "first", "--patch-px", 64, "--epochs", 1, "--workers", 0)
+@pytest.fixture(scope="module")
+def tuning(tmp_path_factory):
+    """The options that fine-tune a RetinaNet which has learnt from a random start."""
+    folder = tmp_path_factory.mktemp("retinanet")
+    train = ("train", write_dataset(folder / "set"), "--recipe", "retinanet", *BOXES, "--epochs", 35)
+    assert main([*map(str, train), "--out", str(folder / "model")]) == 0
+    return "--start-from", folder / "model", "--patch-px", 64, "--epochs", 1, "--workers", 0
+
+
+def test_a_retinanet_learns_and_its_folds_report_their_mean(cli, dataset, tuning):
     figures = succeeds(cli("train", dataset, *tuning, "--folds", "--name", "r", "--json"))
     assert list(figures["models"]) == ["r-fold1", "r-fold2", "r-fold3"]
     assert figures["f1"] == pytest.approx(np.mean([each["f1"] for each in figures["models"].values()]))
@@ -68,7 +76,7 @@ def test_faster_rcnn_learns_and_takes_the_papers_second_stage(cli, dataset):
     assert succeeds(cli("evaluate", "--dataset", dataset, "--model", "rcnn", "--json"))["f1"] > 0.7
 
 
-def test_two_processes_train_one_model(dataset, tmp_path):
+def test_two_processes_train_one_model(dataset, tuning, tmp_path):
     """Each saves the weights that it ends with, and the first batch that it saw."""
     (script := tmp_path / "spy.py").write_text(
         """
@@ -95,19 +103,7 @@ sys.exit(main())
         "--nproc-per-node",
         2,
     )
-    train = (
-        "train",
-        dataset,
-        "--recipe",
-        "faster-rcnn",
-        *BOXES,
-        "--epochs",
-        6,
-        "--device",
-        "cpu",
-        "--name",
-        "two",
-    )
+    train = ("train", dataset, *tuning, "--device", "cpu", "--name", "two")
     ran = subprocess.run(
         list(map(str, (sys.executable, *launch, script, *train, "--json"))), capture_output=True, text=True
     )
@@ -115,6 +111,9 @@ sys.exit(main())
     assert json.loads(ran.stdout)["sha256"] == load_model("two").sha256
     (batch, weights), (other_batch, other_weights) = (torch.load(f"{script}.{rank}") for rank in (0, 1))
     assert not torch.equal(batch, other_batch) and all(map(torch.equal, weights, other_weights))
+    assert not np.array_equal(
+        *(load_model(each).weights("detector")["c5top5.bias"] for each in (tuning[1], "two"))
+    )
 
 
 @pytest.mark.parametrize("recipe", ["fast", "retinanet", "faster-rcnn"])

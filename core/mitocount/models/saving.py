@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import onnx
+import onnxscript.optimizer
 import safetensors.torch
 import torch
 from torch import nn
@@ -61,6 +62,9 @@ def _weightless_graph(network: nn.Module) -> bytes:
             verbose=False,
         )
     assert program is not None
+    # Only the exporter's own scaffolding, which would keep the runtime from fusing layers.
+    onnxscript.optimizer.fold_constants(program.model)
+    onnxscript.optimizer.remove_unused_nodes(program.model)
     model, weights = program.model_proto, network.state_dict()
     graph = model.graph
     used = {name for node in graph.node for name in node.input}
