@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from torchvision.models import detection
 
 from mitocount.detection.peaks import find_peaks
 from mitocount.models.architectures import ARCHITECTURES
 from mitocount.models.boxes import boxes_around, to_maps
+from mitocount.models.faster_rcnn import COCO, FasterRcnn
 from mitocount.models.retinanet import moved, moves_to
 
 
@@ -30,3 +32,12 @@ def test_every_detector_maps_images_of_any_size(name):
     with torch.inference_mode():
         maps = network(torch.full((2, 41, 70, 3), 200, dtype=torch.uint8))
     assert maps.shape == (2, 3, 6, 9) and maps.isfinite().all() and maps[:, 1:].abs().max() <= 0.5
+
+
+def test_torchvisions_coco_network_fits_but_for_its_last_layer(monkeypatch):
+    coco = detection.fasterrcnn_resnet50_fpn(weights=None, weights_backbone=None)
+    monkeypatch.setattr(detection, "fasterrcnn_resnet50_fpn", lambda **_: coco)
+    ours = FasterRcnn(COCO, pretrained=True)
+    assert torch.equal(ours.roi_heads.box_head.fc7.weight, coco.roi_heads.box_head.fc7.weight)
+    assert ours.roi_heads.box_predictor.cls_score.out_features == 2
+    assert all(each.requires_grad for each in ours.parameters())

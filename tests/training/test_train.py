@@ -9,6 +9,8 @@ import torch
 
 from mitocount.models.folder import load_model
 from mitocount.slides.pyramid import write_image
+from mitocount.training.plan import stored_run
+from mitocount.training.refining.retraining import retrain
 from mitocount_bridge.cli import main
 from training_support import TINY, dataset, draw, succeeds, write_dataset  # noqa: F401
 
@@ -65,6 +67,13 @@ def test_a_retinanet_learns_and_its_folds_report_their_mean(cli, dataset, tuning
     assert figures["f1"] > 0.8
     again = succeeds(cli("evaluate", "--dataset", dataset, "--model", "r-fold2", "--json"))
     assert again == figures["models"]["r-fold2"]
+
+
+def test_retraining_repeats_the_run_and_scores_both_models(cli, dataset, tuning):
+    succeeds(cli("train", dataset, *tuning, "--seed", 5, "--name", "old"))
+    done = retrain(dataset, "old", "new", workers=0)
+    assert stored_run(done.model).plan == stored_run(load_model("old")).plan
+    assert done.split == "test" and done.before.counts == done.after.counts
 
 
 def test_faster_rcnn_learns_and_takes_the_papers_second_stage(cli, dataset):

@@ -2,21 +2,17 @@
 
 import copy
 import hashlib
-import logging
-import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-import onnx
-import onnxscript.optimizer
+import numpy as np
 import safetensors.torch
-import torch
 from torch import nn
 
 from mitocount.files import write_files
 from mitocount.models.config import ModelConfig, Stage
 from mitocount.models.folder import CONFIG_FILE, Model, StageName
+from mitocount.models.graphs import eight_bit_graph, weightless_graph
 
 
 def pack_stage(
@@ -27,8 +23,12 @@ def pack_stage(
     *,
     with_graph: bool = True,
     half: bool = True,
+    eight_bit_on: Sequence[np.ndarray] = (),
 ) -> tuple[Stage, dict[str, bytes]]:
-    """The stage's entry in the config, and its files. With a graph it runs on a CPU without torch."""
+    """The stage's entry in the config, and its files.
+
+    Given example batches in `eight_bit_on`, its graph is made 8-bit to fit them.
+    """
     network = copy.deepcopy(network).cpu().eval()
     # Half precision halves the files. Statistics and biases are few, and need their range.
     tensors = {
@@ -37,7 +37,9 @@ def pack_stage(
     }
     files = {f"{name}.safetensors": safetensors.torch.save(tensors)}
     if with_graph:
-        files[f"{name}.onnx"] = _weightless_graph(network)
+        files[f"{name}.onnx"] = (
+            eight_bit_graph(network, eight_bit_on) if eight_bit_on else weightless_graph(network)
+        )
     hashes = dict(
         zip(("sha256", "graph_sha256"), (hashlib.sha256(f).hexdigest() for f in files.values()), strict=False)
     )
@@ -48,37 +50,3 @@ def save_model(folder: Path, config: ModelConfig, files: Mapping[str, bytes]) ->
     text = config.model_dump_json(indent=2) + "\n"
     write_files({**{folder / name: content for name, content in files.items()}, folder / CONFIG_FILE: text})
     return Model(folder, config)
-
-
-def _weightless_graph(network: nn.Module) -> bytes:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            network,
-            (torch.zeros(2, 64, 96, 3, dtype=torch.uint8),),
-            input_names=["pixels"],
-            dynamic_shapes=[dict.fromkeys(range(3), torch.export.Dim.AUTO)],
-            optimize=False,  # it would fold the weights into new ones
-            verbose=False,
-        )
-    assert program is not None
-    # Only the exporter's own scaffolding, which would keep the runtime from fusing layers.
-    onnxscript.optimizer.fold_constants(program.model)
-    onnxscript.optimizer.remove_unused_nodes(program.model)
-    model, weights = program.model_proto, network.state_dict()
-    graph = model.graph
-    used = {name for node in graph.node for name in node.input}
-    kept = [tensor for tensor in graph.initializer if tensor.name in used]
-    for tensor in kept:
-        if tensor.name in weights:
-            tensor.ClearField("raw_data")
-            tensor.data_location = onnx.TensorProto.EXTERNAL
-            tensor.external_data.add(key="location", value="weights")
-    graph.ClearField("initializer")
-    graph.initializer.extend(kept)
-    graph.ClearField("value_info")
-    # The exporter's notes quote paths of the machine that trained it.
-    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
-    for part in parts:
-        part.ClearField("metadata_props")
-    return model.SerializeToString()

@@ -13,7 +13,7 @@ from mitocount.detection.cascade import Cascade
 from mitocount.models.architectures import load_network
 from mitocount.models.folder import Model, StageName
 from mitocount.models.network import PointNetwork, run_network
-from mitocount.training.dataset import Sample, digest
+from mitocount.training.dataset import Dataset, Sample, digest
 from mitocount.training.loading import load
 from mitocount.training.loop import FINE_TUNING_PACE
 from mitocount.training.mosaics import Mosaics
@@ -60,7 +60,13 @@ class FastRecipe:
             lambda step: min((step + 1) / (0.03 * total), 0.51 + 0.49 * math.cos(math.pi * step / total)),
         )
         self.identity = digest(
-            samples, backbone, pretrained, epochs, seed, origin and origin.sha256, self.steps
+            samples,
+            backbone,
+            pretrained,
+            epochs,
+            seed,
+            origin and getattr(origin.config, stage).sha256,
+            self.steps,
         )
         # Kept with the optimiser, so that a resumed run draws the same hard negatives.
         self.optimizer.param_groups[0]["false_alarms"] = []
@@ -96,6 +102,12 @@ class FastRecipe:
         wrong = functional.binary_cross_entropy_with_logits(maps[:, 0], label, weight, reduction="sum")
         astray = (functional.smooth_l1_loss(maps[:, 1:], offsets, reduction="none", beta=0.2) * near).sum()
         return (wrong + 0.1 * astray) / (2 * _MITOSES_PER_BATCH)
+
+
+def screening_examples(dataset: Dataset) -> list[np.ndarray]:
+    """Batches that show the range of a network's activations."""
+    mosaics, rng = Mosaics(dataset.training, MPP), np.random.default_rng(0)
+    return [_draw_batch(mosaics, rng)[0] for _ in range(3)]
 
 
 def _draw_batch(mosaics: Mosaics, rng: np.random.Generator) -> list[np.ndarray]:

@@ -17,6 +17,7 @@ from mitocount.models.saving import pack_stage, save_model
 from mitocount.progress import Progress, silent
 from mitocount.training.box_recipe import Setting
 from mitocount.training.dataset import Dataset, digest, read_dataset
+from mitocount.training.fast_recipe import screening_examples
 from mitocount.training.layout import read_manifest
 from mitocount.training.loading import default_workers
 from mitocount.training.plan import RUN_FILE, Plan, Run, StagePlan, stages_of
@@ -68,7 +69,15 @@ def train_model(
         for stage, each in stages.items():
             is_small = each.recipe == "fast"
             fields[stage], packed = pack_stage(
-                stage, networks[stage], each.architecture, each.backbone, with_graph=is_small, half=is_small
+                stage,
+                networks[stage],
+                each.architecture,
+                each.backbone,
+                with_graph=is_small,
+                half=is_small,
+                eight_bit_on=screening_examples(dataset)
+                if is_small and second and stage == "detector"
+                else (),
             )
             files |= packed
         config = ModelConfig(

@@ -34,7 +34,13 @@ def train_stages(
         def show(_: str, done: int, total: int, title: str = _TITLES[name]) -> None:
             progress(title, done, total)
 
-        if isinstance(each, FeatureJudge) and rank() == 0:
+        if (
+            networks
+            and isinstance(each, FastRecipe)
+            and each.identity == getattr(built["detector"], "identity", None)
+        ):
+            each = networks["detector"]  # the same run again would give the same weights
+        elif isinstance(each, FeatureJudge) and rank() == 0:
             detector = partial(run_network, networks["detector"])
             each = fit_regression(each, detector, setting.dataset.training, setting.mpp, show)
         elif not isinstance(each, nn.Module):
