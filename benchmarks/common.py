@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -29,7 +30,7 @@ def real_tissue() -> np.ndarray:
         for p in places
     }
     whole = {place: tile for place, tile in tiles.items() if (tile.min(-1) > 250).mean() < 0.01}
-    spare = iter([tile for (x, _), tile in whole.items() if x >= _PERIOD])
+    spare = cycle([tile for (x, _), tile in whole.items() if x >= _PERIOD])
     return np.vstack(
         [
             np.hstack([whole[x, y] if (x, y) in whole else next(spare) for x in range(_PERIOD)])

@@ -41,16 +41,16 @@ def reference_seconds_per_mm2() -> float:
 
 
 if __name__ == "__main__":
-    reference = reference_seconds_per_mm2()
-    print(f"reference: {reference:.2f} s/mm² on {cores()} cores")
+    before = reference_seconds_per_mm2()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         run("count", write_slide(folder / "warm.tif", 3), "--out", folder)  # compiles the hotspot search once
         for size in map(float, sys.argv[1:] or ["50"]):
             seconds, megabytes = run("count", write_slide(folder / "slide.tif", size), "--out", folder)
+            reference = min(before, reference_seconds_per_mm2())  # its better time, on a machine that drifts
             result = json.loads((folder / "result.json").read_text("utf-8"))
             area = result["region"]["area_mm2"] + result["region"]["blurred_mm2"]
             print(
                 f"{area:.0f} mm², {len(result['figures'])} figures: {seconds:.1f} s, {megabytes:.0f} MB, "
-                f"{reference * area / seconds:.1f} times as fast"
+                f"{reference * area / seconds:.1f} times as fast as {reference:.2f} s/mm² on {cores()} cores"
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import TypeAlias
 
 import shapely
 from numpy.typing import ArrayLike
@@ -29,7 +30,7 @@ from mitocount.scoring.tally import Tally
 from mitocount.slides.opening import is_whole_slide, open_slide
 from mitocount.slides.slide import Slide
 
-Tumor = str | Path | Outline | shapely.Geometry | None
+Tumor: TypeAlias = str | Path | Outline | shapely.Geometry | None
 Counter = Callable[[Slide, Outline | None, Scheme, SearchSettings, Result | None], Result]
 
 

@@ -43,7 +43,9 @@ def draw_tissue(
     for area, colour in ((tissue, _STROMA), (tumor, _CYTOPLASM)):
         cv2.fillPoly(pixels, [shapely.get_coordinates(area).astype(np.int32)], colour)
 
-    cells = np.stack(np.meshgrid(*(np.arange(0, side, _CELL_PX) for side in size)), -1).reshape(-1, 2)
+    cells: np.ndarray = np.stack(np.meshgrid(*(np.arange(0, side, _CELL_PX) for side in size)), -1).reshape(
+        -1, 2
+    )
     cells = cells + rng.uniform(-6, 6, cells.shape)
     in_tumor = shapely.contains_xy(tumor, cells)
     for centre in cells[~in_tumor & shapely.contains_xy(tissue, cells)]:
@@ -76,7 +78,9 @@ def draw_tissue(
 def _blob(size: np.ndarray, radius: float, rng: np.random.Generator) -> shapely.Polygon:
     angles = np.linspace(0, 2 * np.pi, 120, endpoint=False)
     waves = 1 + sum(0.02 * np.sin(k * angles + rng.uniform(0, 6)) for k in (2, 3, 5))
-    return shapely.Polygon((size * (0.5 + radius * (waves * [np.cos(angles), np.sin(angles)]).T)).round())
+    return shapely.Polygon(
+        (size * (0.5 + radius * (waves * np.array([np.cos(angles), np.sin(angles)])).T)).round()
+    )
 
 
 def _ellipse(

@@ -42,6 +42,9 @@ class Gate:
         gate = self
 
         class Parser(HTTPRequestParser):
+            content_length: int
+            body_rcv: object
+
             def parse_header(self, header_plus: bytes) -> None:
                 super().parse_header(header_plus)
                 try:

@@ -58,13 +58,8 @@ class SentTiles:
         if (mpp, tuple(size)) == (lattice.mpp, lattice.size) and (low == lattice.corner_um(middle)).all():
             return pixels
         canvas, step = np.full((size[1], size[0], 3), 255, np.uint8), mpp / lattice.mpp
-        around = product(
-            *(
-                range(a, b + 1)
-                for a, b in zip(_tile(low // lattice.step_um), _tile(high // lattice.step_um), strict=True)
-            )
-        )
-        for tile in around:
+        (left, top), (right, bottom) = _tile(low // lattice.step_um), _tile(high // lattice.step_um)
+        for tile in product(range(left, right + 1), range(top, bottom + 1)):
             if (self.folder / _name(tile)).exists():
                 start = (low - lattice.corner_um(tile)) / lattice.mpp + step / 2 - 0.5
                 to_source = np.column_stack([np.eye(2) * step, start])

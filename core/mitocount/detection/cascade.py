@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mitocount.detection.peaks import find_peaks, logit, sigmoid
+from mitocount.detection.peaks import STRIDE_PX, find_peaks, logit, sigmoid
 from mitocount.models.config import Judging
 
 Network = Callable[[np.ndarray], np.ndarray]
 
-_FIRST_VIEWS = 2
+_SCREEN_CONTEXT_PX = 12
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,10 @@ class Cascade:
         """For each image, rows of x, y and score. Its border is context only."""
         least = self.judging.least_score if self.judging else self.least_score
         far = np.array(images.shape[2:0:-1]) - border_px
-        found = [find_peaks(maps, least) for maps in self.detector(images)]
+        # A judge's patches need the whole border. The screen before it does with less.
+        trim = max(0, int(border_px - _SCREEN_CONTEXT_PX) // STRIDE_PX * STRIDE_PX) if self.judging else 0
+        seen = np.ascontiguousarray(images[:, trim : -trim or None, trim : -trim or None])
+        found = [find_peaks(maps, least) + np.array([trim, trim, 0]) for maps in self.detector(seen)]
         found = [peaks[((peaks[:, :2] >= border_px) & (peaks[:, :2] <= far)).all(1)] for peaks in found]
         if self.judging is None or not any(map(len, found)):
             return found
@@ -50,21 +53,17 @@ class Cascade:
             )
 
         logits = np.full((judging.views, len(patches)), np.nan)
-        first = min(_FIRST_VIEWS, judging.views)
-        logits[:first] = self.view_logits(patches, range(first))
-        hopeful = scores(logits) >= judging.hopeless_score
-        if judging.views > first and hopeful.any():
-            logits[first:, hopeful] = self.view_logits(patches[hopeful], range(first, judging.views))
+        logits[:1] = self.view_logits(patches, range(1))
+        doubtful = (scores(logits) >= judging.doubtful[0]) & (scores(logits) <= judging.doubtful[1])
+        if judging.views > 1 and doubtful.any():
+            logits[1:, doubtful] = self.view_logits(patches[doubtful], range(1, judging.views))
         return scores(logits)
 
     def view_logits(self, patches: np.ndarray, views: range) -> np.ndarray:
-        """The judge's logit for each view and patch. Opposite turns come first, as they differ most."""
+        """The judge's logit for each view and patch."""
         assert self.judge is not None
         turned = np.concatenate(
-            [
-                np.rot90(patches[:, ::-1] if view > 3 else patches, (0, 2, 1, 3)[view % 4], (1, 2))
-                for view in views
-            ]
+            [np.rot90(patches[:, ::-1] if view > 3 else patches, view, (1, 2)) for view in views]
         )
         batches = np.split(turned, range(self.patches_at_once, len(turned), self.patches_at_once))
         maps = np.concatenate([self.judge(np.ascontiguousarray(batch)) for batch in batches])

@@ -1,27 +1,34 @@
 """Finding tissue too blurred to show mitoses, which must not pass for a quiet tumour."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
 BLOCKS = 4  # along each side of a tile
-LEAST_SHARPNESS = 0.1
-_FINE_MPP = 1.0
+LEAST_SHARPNESS = 0.15
+_SCALES_MPP = (1, 2, 4)
 _LEAST_DETAIL = 150.0
+_PALE = 205
 
 
 def sharpness(pixels: np.ndarray, mpp: float, blocks: int = 1) -> np.ndarray:
-    """For each block, the power of detail at 1 µm over that at 2 µm; NaN where there is too little to tell.
+    """For each block, the power of detail at 1 µm over that at 2 µm. NaN where it is as even as glass.
 
-    A ratio, so that pale or sparse tissue is not taken for blur. Sensor noise lies in finer detail.
+    A ratio, so that pale or sparse tissue is not taken for blur. Heavy blur leaves too little detail
+    to divide by. Then stained tissue scores 0, and pale tissue is measured an octave higher.
     """
-    size = (np.maximum(1, np.rint(np.multiply(pixels.shape[1::-1], mpp / _FINE_MPP / 2))) * 2).astype(int)
-    fine = cv2.resize(cv2.extractChannel(pixels, 1), size.tolist(), interpolation=cv2.INTER_AREA)
-    coarse = cv2.resize(fine, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    fine_power, coarse_power = (
-        cv2.resize(np.square(cv2.Laplacian(each, cv2.CV_32F)), (blocks, blocks), interpolation=cv2.INTER_AREA)
-        for each in (fine, coarse)
-    )
-    return fine_power / np.where(coarse_power < _LEAST_DETAIL, np.nan, coarse_power)
+    image, powers = cv2.extractChannel(pixels, 1), []
+    for scale in _SCALES_MPP:
+        size = np.maximum(1, np.rint(np.multiply(pixels.shape[1::-1], mpp / scale))).astype(int)
+        image = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
+        detail = np.square(cv2.Laplacian(image, cv2.CV_32F))
+        powers.append(cv2.resize(detail, (blocks, blocks), interpolation=cv2.INTER_AREA))
+    is_stained = cv2.resize(image, (blocks, blocks), interpolation=cv2.INTER_AREA) < _PALE
+    ratios = np.where(is_stained & (powers[1] < _LEAST_DETAIL), 0, np.nan)
+    for fine, coarse in pairwise(powers):
+        np.divide(fine, coarse, out=ratios, where=np.isnan(ratios) & (coarse >= _LEAST_DETAIL))
+    return ratios
 
 
 def blurred_blocks(pixels: np.ndarray, mpp: float) -> np.ndarray:

@@ -72,7 +72,7 @@ class FieldFinder:
         blocked = (
             np.reshape([shape.bounds for shape in taken], (-1, 4)) - np.tile(self.origin, 2)
         ) / LATTICE_UM
-        ceilings = np.empty(self.bounds.shape, np.int64)
+        ceilings: np.ndarray = np.empty(self.bounds.shape, np.int64)
         _bound_weights(summed(cells), self.centres, self.halves, self.bounds, blocked, ceilings)
         ceilings = ceilings.ravel()
         if (top := ceilings.max()) < 0:

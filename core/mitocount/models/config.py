@@ -17,6 +17,7 @@ class Stage(Record):
     backbone: str = Field(pattern=r"^\w[\w.]*$")  # a plain name: timm would fetch from a prefixed one
     sha256: str
     graph_sha256: str | None = None
+    eight_bit: bool = False  # the graph holds 8-bit weights of its own
 
 
 class Judging(Record):
@@ -25,8 +26,8 @@ class Judging(Record):
     least_score: Share  # of the first network, below which a find is dropped unseen
     patch_px: int = Field(ge=STRIDE_PX, le=256)
     views: int = Field(ge=1, le=8)  # turns and flips to average
-    # Below this score after two views, the others are spared.
-    hopeless_score: Share = 0
+    # The first view alone decides a find that it scores outside this range.
+    doubtful: tuple[Share, Share] = (0, 1)
     # A logistic regression gives the final score from the two logits.
     detector_weight: float = 0
     judge_weight: float = 1

@@ -1,6 +1,7 @@
 """The fast detector: a small, fully convolutional network."""
 
 import logging
+from typing import Any
 
 import numpy as np
 import timm
@@ -11,6 +12,7 @@ from mitocount.detection.peaks import STRIDE_PX
 from mitocount.errors import MitocountError
 
 _HEAD_CHANNELS = 48
+_SHALLOW = ".shallow"
 
 # It warns that the ImageNet classifier goes unused, which is the point.
 logging.getLogger("timm").setLevel(logging.ERROR)
@@ -20,14 +22,18 @@ class PointNetwork(nn.Module):
     """Maps RGB bytes (N, H, W, 3) to a logit and an x and y offset for each cell (N, 3, H/8, W/8).
 
     The backbone's stride-16 stage runs at stride 8. That keeps the field of view near the size of a
-    training crop, and makes a score depend less on where a figure falls in its cell.
+    training crop, and makes a score depend less on where a figure falls in its cell. A MobileNetV2
+    whose name ends in `.shallow` stops halfway through that stage, which nearly halves its time.
     """
+
+    backbone: Any
 
     def __init__(self, backbone: str, *, pretrained: bool = False) -> None:
         super().__init__()
+        name = backbone.removesuffix(_SHALLOW)
         try:
             self.backbone = timm.create_model(
-                backbone, pretrained=pretrained, features_only=True, out_indices=(3,)
+                name, pretrained=pretrained, features_only=True, out_indices=(3,)
             )
         except (OSError, RuntimeError) as error:
             raise MitocountError(
@@ -35,11 +41,14 @@ class PointNetwork(nn.Module):
             ) from error
         if hasattr(self.backbone, "blocks"):  # MobileNets would run their later stages for nothing
             self.backbone.blocks = self.backbone.blocks[: self.backbone.feature_info.get("stage")[0]]
-        strided = [m for m in self.backbone.modules() if isinstance(m, nn.Conv2d) and m.stride == (2, 2)]
-        for conv in strided[STRIDE_PX.bit_length() - 1 :]:
+            if name != backbone:
+                self.backbone.blocks[-1] = nn.Identity()
+        convs = [each for each in self.backbone.modules() if isinstance(each, nn.Conv2d)]
+        for conv in [each for each in convs if each.stride == (2, 2)][STRIDE_PX.bit_length() - 1 :]:
             conv.stride = (1, 1)
+        channels = self.backbone.feature_info.channels()[0] if name == backbone else convs[-1].out_channels
         self.neck = nn.Sequential(
-            nn.Conv2d(self.backbone.feature_info.channels()[0], _HEAD_CHANNELS, 1, bias=False),
+            nn.Conv2d(channels, _HEAD_CHANNELS, 1, bias=False),
             nn.BatchNorm2d(_HEAD_CHANNELS),
             nn.ReLU(),
         )

@@ -7,10 +7,13 @@ from typing import Literal
 import numpy as np
 
 from mitocount.detection.cascade import Network
+from mitocount.detection.peaks import STRIDE_PX
 from mitocount.errors import MitocountError
 from mitocount.models.folder import Model, StageName
 
 Device = Literal["cpu", "cuda"]
+
+_CACHED_SIDE_PX, _OVERLAP_CELLS = 400, 2
 
 
 def choose_device(wanted: str | None = None) -> Device:
@@ -42,21 +45,42 @@ def torch_network(model: Model, stage: StageName, device: Device) -> Network:
 
 
 def onnx_network(model: Model, stage: StageName) -> Network:
+    is_eight_bit = getattr(model.config, stage).eight_bit
+    return graph_network(model.graph(stage) if is_eight_bit else _with_weights(model, stage), is_eight_bit)
+
+
+def graph_network(graph: bytes, is_eight_bit: bool) -> Network:
     """Runs on the calling thread. A tile for each core beats all cores on one tile."""
-    import onnx
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.enable_mem_pattern = False  # a plan for each batch size would pile up
+    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    def run(pixels: np.ndarray) -> np.ndarray:
+        return session.run(None, {"pixels": np.ascontiguousarray(pixels)})[0]
+
+    return partial(_in_halves, run) if is_eight_bit else run
+
+
+def _in_halves(network: Network, pixels: np.ndarray) -> np.ndarray:
+    """A quarter of a tile stays in the processor's cache, which more than pays for the overlap."""
+    for axis in (1, 2):
+        if (side := pixels.shape[axis]) > _CACHED_SIDE_PX:
+            cells, before = side // 2 // STRIDE_PX, (slice(None),) * axis
+            first = _in_halves(network, pixels[*before, : (cells + _OVERLAP_CELLS) * STRIDE_PX])
+            second = _in_halves(network, pixels[*before, (cells - _OVERLAP_CELLS) * STRIDE_PX :])
+            return np.concatenate([first[:, *before, :cells], second[:, *before, _OVERLAP_CELLS:]], axis + 1)
+    return network(pixels)
+
+
+def _with_weights(model: Model, stage: StageName) -> bytes:
+    import onnx
+
     graph, weights = onnx.load_from_string(model.graph(stage)), model.weights(stage)
     for tensor in graph.graph.initializer:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name], tensor.name))
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    options.enable_mem_pattern = False  # a plan for each batch size would pile up
-    session = onnxruntime.InferenceSession(graph.SerializeToString(), options, ["CPUExecutionProvider"])
-
-    def run(pixels: np.ndarray) -> np.ndarray:
-        return session.run(None, {"pixels": pixels})[0]
-
-    return run
+    return graph.SerializeToString()

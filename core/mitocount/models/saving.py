@@ -43,7 +43,7 @@ def pack_stage(
     hashes = dict(
         zip(("sha256", "graph_sha256"), (hashlib.sha256(f).hexdigest() for f in files.values()), strict=False)
     )
-    return Stage(architecture=architecture, backbone=backbone, **hashes), files
+    return Stage(architecture=architecture, backbone=backbone, eight_bit=bool(eight_bit_on), **hashes), files
 
 
 def save_model(folder: Path, config: ModelConfig, files: Mapping[str, bytes]) -> Model:

@@ -42,7 +42,7 @@ def overview_part(source: PixelSource, around_um: BaseGeometry) -> tuple[bytes, 
 def density_map(xy_um: np.ndarray, box_um: np.ndarray, least_peak: float) -> tuple[bytes, float]:
     """A see-through PNG, and the density per mm² of its strongest colour."""
     cells = np.ceil(box_um[2:] / _DENSITY_CELL_UM).astype(int)
-    counts = np.histogram2d(*(xy_um - box_um[:2]).T, cells, [(0, box_um[2]), (0, box_um[3])])[0].T
+    counts = np.histogramdd(xy_um - box_um[:2], cells, [(0, box_um[2]), (0, box_um[3])])[0].T
     density = cv2.GaussianBlur(
         counts, (0, 0), _DENSITY_BLUR_UM / _DENSITY_CELL_UM, borderType=cv2.BORDER_CONSTANT
     )

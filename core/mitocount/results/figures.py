@@ -11,7 +11,6 @@ from mitocount.annotations.model import MAX_COORDINATE_PX
 from mitocount.detection.peaks import MERGE_RADIUS_UM
 from mitocount.documents import Record
 from mitocount.frames import PixelSize
-from mitocount.matching import match_points
 
 Verdict = Literal["confirmed", "rejected"]
 
@@ -52,6 +51,10 @@ def scores_of(figures: Iterable[Figure]) -> np.ndarray:
 def pair_up(
     a: Sequence[Figure], b: Sequence[Figure], pixel_size: PixelSize, radius_um: float
 ) -> dict[int, int]:
+    if not a or not b:
+        return {}
+    from mitocount.matching import match_points  # scipy is slow to load, and a first count needs none
+
     return dict(
         match_points(positions_px(a) * pixel_size.um, positions_px(b) * pixel_size.um, radius_um).tolist()
     )

@@ -40,4 +40,4 @@ def earlier_in(
 
 def _work(result: Result) -> set[object]:
     judged = {each.id for each in result.all_figures if each.is_peoples_work}
-    return {*judged, *(each.submission for each in (result, *result.earlier_submissions))} - {None}
+    return {*judged, *(each.submission for each in (result, *result.earlier_submissions) if each.submission)}

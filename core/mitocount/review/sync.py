@@ -98,7 +98,8 @@ def _has_score(shown: Annotation, figure: Figure) -> bool:
 
 def _with_verdicts(result: Result, shown_figures: Sequence[Annotation]) -> Scan:
     figures = {each.id: each for each in result.all_figures if each.origin != "annotation"}
-    judged, added = [], []
+    judged: list[Figure] = []
+    added: list[Figure] = []
     for shown in shown_figures:
         known = figures.get(shown.id or "")
         verdict = _verdict(shown, known)

@@ -43,4 +43,4 @@ def on_white(rgba: np.ndarray) -> Pixels:
     rgb, alpha = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), cv2.extractChannel(rgba, 3)
     if alpha.min() == 255:
         return rgb, None
-    return ~cv2.multiply(~rgb, cv2.merge([alpha] * 3), scale=1 / 255), alpha == 0
+    return 255 - cv2.multiply(255 - rgb, cv2.merge([alpha] * 3), scale=1 / 255), alpha == 0

@@ -33,7 +33,7 @@ def find_tissue(
     check_brightfield(name, overview)
     glass = glass_color(overview)
     check_h_and_e(name, overview, glass)
-    mask = np.pad(stained(overview, glass), 2).astype(np.uint8)
+    mask: np.ndarray = np.pad(stained(overview, glass), 2).astype(np.uint8)
     mask = cv2.medianBlur(cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((3, 3))), 3)
     cell_mm2 = OVERVIEW_MPP**2 / UM2_PER_MM2
     smallest = min(_SMALLEST_FRAGMENT_MM2 / cell_mm2, overview.size / 3 / 10)
@@ -66,7 +66,7 @@ def _without_small(mask: np.ndarray, least: float, *, keep_first: bool = False) 
     keep = stats[:, cv2.CC_STAT_AREA] >= least
     keep[0] = False
     keep[labels[0, 0]] |= keep_first  # the glass around the tissue is no gap, however small the image
-    return keep[labels]
+    return keep[np.asarray(labels, np.int32)]
 
 
 def _trace(part: np.ndarray, corner: np.ndarray) -> shapely.Polygon:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from mitocount.detection.cascade import Cascade, Network, cut_patch
-from mitocount.detection.peaks import logit
+from mitocount.detection.peaks import logit, sigmoid
 from mitocount.models.config import Judging
 from mitocount.training.dataset import Sample
 from mitocount.training.validation import (
@@ -20,7 +20,8 @@ from mitocount.training.validation import (
 )
 
 # False alarms that the first network may pass on. The judge's share of the time grows with them.
-_SCREENED_PER_MM2 = 120
+_SCREENED_PER_MM2 = 60
+_DOUBT_LOGITS = 1.5
 
 
 def calibrate(
@@ -29,7 +30,7 @@ def calibrate(
     samples: list[Sample],
     mpp: float,
     *,
-    patch_px: int = 56,
+    patch_px: int = 40,
     views: int = 8,
 ) -> dict[str, Any]:
     """The fields of a `ModelConfig` that validation decides."""
@@ -37,7 +38,8 @@ def calibrate(
     judging = _fit_judging(detector, judge, complete, mpp, patch_px, views) if judge else None
     scored = validate(Cascade(detector, 0 if judge else LEAST_SCORE, judge, judging), complete, mpp)
     if judging:
-        judging = judging.but(hopeless_score=round(scored.candidate_threshold / 2, 4))
+        judging = judging.but(doubtful=_doubtful(scored.mitosis_threshold))
+        scored = validate(Cascade(detector, 0, judge, judging), complete, mpp)
     figures = asdict(scored)
     fields = {name: figures.pop(name) for name in ("mitosis_threshold", "candidate_threshold")}
     rate = scored.false_alarms_per_mm2
@@ -48,6 +50,14 @@ def calibrate(
         # Half an alarm more, since a small area without any does not prove a rate of 0.
         rate = round((figures["quiet_false_alarms"] + 0.5) / figures["quiet_area_mm2"], 2)
     return {**fields, "mpp": mpp, "judging": judging, "false_alarms_per_mm2": rate, "validation": figures}
+
+
+def _doubtful(threshold: float) -> tuple[float, float]:
+    """More views seldom move a score further than this, so they are spent where they can change the count."""
+    low, high = (
+        sigmoid(logit(np.array(threshold)) + np.array([-_DOUBT_LOGITS, _DOUBT_LOGITS])).round(4).tolist()
+    )
+    return low, high
 
 
 def _fit_judging(
@@ -61,7 +71,8 @@ def _fit_judging(
     least_score = round(
         float(np.append(alarms, LEAST_SCORE)[min(len(alarms), int(_SCREENED_PER_MM2 * area_mm2))]), 4
     )
-    logits, truth = [], []
+    logits: list[tuple[float, float]] = []
+    truth: list[bool] = []
     for sample, peaks, hits in found:
         if (passed := peaks[:, 2] >= least_score).any():
             image = framed(sample, mpp)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from mitocount.annotations.shapes import BOX_UM
 from mitocount.documents import Document
 from mitocount.errors import MitocountError
 
@@ -15,7 +16,6 @@ POINT_COLUMNS = dict.fromkeys(("file", "x", "y", "label"), ())
 MARKS = ("mitosis", "lookalike", "unsure")
 SPLITS = ("train", "val", "test")
 FOLDS = (1, 2, 3)
-BOX_UM = 16.0  # Rai et al.'s 32 px at 20×
 
 
 class Manifest(Document):

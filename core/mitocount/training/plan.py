@@ -21,7 +21,7 @@ class Kind(NamedTuple):
 
 
 RECIPES = {
-    "fast": Kind("point", "mobilenetv2_100.ra_in1k", 30),
+    "fast": Kind("point", "mobilenetv2_100.ra_in1k", 8),
     "faster-rcnn": Kind("faster-rcnn", "resnet50.coco", 30),
     "retinanet": Kind("retinanet", "resnet18.a1_in1k", 30, 0.25),
 }

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from mitocount.detection.cascade import Network
 from mitocount.errors import MitocountError
 from mitocount.files import write_files
 from mitocount.models.config import ModelConfig
 from mitocount.models.folder import CONFIG_FILE, Model, StageName, load_model
 from mitocount.models.network import run_network
+from mitocount.models.runtime import graph_network
 from mitocount.models.saving import pack_stage, save_model
 from mitocount.progress import Progress, silent
 from mitocount.training.box_recipe import Setting
@@ -62,24 +64,30 @@ def train_model(
     networks = train_stages(setting, stages, out / _CHECKPOINTS, progress)
 
     def save() -> Model:
-        runs = {stage: partial(run_network, network) for stage, network in networks.items()}
         is_large = bool(second and second.recipe != "fast")
-        fields = calibrated(setting, runs["detector"], runs.get("judge"), is_large, progress)
-        files = {RUN_FILE: run.model_dump_json(indent=2).encode() + b"\n"}
+        # A judge's many views average out what 8 bits cost. A lone network keeps its precision.
+        examples = screening_examples(dataset) if first.recipe == "fast" and second and not is_large else []
+        files, entries = {RUN_FILE: run.model_dump_json(indent=2).encode() + b"\n"}, {}
+        runs: dict[StageName, Network] = {}
         for stage, each in stages.items():
             is_small = each.recipe == "fast"
-            fields[stage], packed = pack_stage(
+            entries[stage], packed = pack_stage(
                 stage,
                 networks[stage],
                 each.architecture,
                 each.backbone,
                 with_graph=is_small,
                 half=is_small,
-                eight_bit_on=screening_examples(dataset)
-                if is_small and second and stage == "detector"
-                else (),
+                eight_bit_on=examples,
             )
             files |= packed
+            runs[stage] = (
+                graph_network(packed[f"{stage}.onnx"], True)
+                if examples
+                else partial(run_network, networks[stage])
+            )
+        fields = calibrated(setting, runs["detector"], runs.get("judge"), is_large, progress)
+        fields |= {str(stage): entry for stage, entry in entries.items()}
         config = ModelConfig(
             name=name,
             licence=licence or (origin.config.licence if origin else "not stated"),

@@ -18,11 +18,11 @@ def calibrated(
     setting: Setting, detector: Network, judge: Network | None, is_large: bool, progress: Progress
 ) -> dict[str, Any]:
     """The fields of a `ModelConfig` that validation decides. A large judge sees one view of a small patch."""
-    detector = _shown(detector, setting, 1 + bool(judge) + (setting.plan.thresholds == "paper"), progress)
+    detector = _shown(detector, setting, 1 + 2 * bool(judge) + (setting.plan.thresholds == "paper"), progress)
     looks = {"patch_px": patch_px(setting.mpp), "views": 1} if is_large else {}
     fields = calibrate(detector, judge, setting.dataset.validation, setting.mpp, **looks)
     if setting.plan.thresholds == "paper":
-        judging = fields["judging"] and fields["judging"].but(hopeless_score=0)
+        judging = fields["judging"] and fields["judging"].but(doubtful=(0, 1))
         cascade = Cascade(detector, 0 if judge else LEAST_SCORE, judge, judging)
         fields |= {"judging": judging, **_as_in_the_paper(cascade, setting)}
     if not fields["validation"]["recall"]:

@@ -1,0 +1,72 @@
+"""What an earlier release stored must open whole. Never edit a sample; add a migration."""
+
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from mitocount import MitocountError, Result
+from mitocount.annotations.formats import read_annotations
+from mitocount.models.folder import load_model
+from mitocount.review.sync import sync
+from mitocount.training.dataset import read_dataset
+from mitocount_server.database import Database
+from mitocount_server.jobs import Jobs
+
+ONE = Path(__file__).with_name("1")
+
+
+def test_the_result():
+    result = Result.load(ONE / "result.json")
+    assert (result.status, result.count_range, result.score) == ("reviewed", (2, 4), 1)
+    assert json.loads(result.model_dump_json()) == json.loads((ONE / "result.json").read_text("utf-8"))
+
+
+def test_the_qupath_objects():
+    result = Result.load(ONE / "result.json")
+    changes = sync(result, read_annotations(ONE / "objects.geojson"))
+    assert (changes.result.figures, changes.result.status) == (result.figures, "reviewed")
+    assert (changes.add, changes.change, changes.remove) == ([], [], [])
+
+
+def test_the_servers_database(tmp_path):
+    sqlite3.connect(tmp_path / "jobs.sqlite").executescript((ONE / "jobs.sql").read_text("utf-8"))
+    jobs = Jobs(Database(tmp_path))
+    (job,) = jobs.newest(10, 0)
+    assert (job.state, jobs.request(job.id).path, len(jobs.judged_since(job.id, 0))) == (
+        "done",
+        "slide.tif",
+        1,
+    )
+    assert Result.model_validate_json(jobs.result_json(job.id)) == Result.load(ONE / "result.json")
+
+
+def test_the_model_keeps_its_hash():
+    """Results name their model by it, so another hash would undo their reviews."""
+    assert (
+        load_model(ONE / "model").sha256 == "13edd3fe3208ba8c6c27e3dab8fd1c00d1303cc7ec89c87086d12b18a563c3b7"
+    )
+
+
+def test_the_dataset():
+    dataset = read_dataset(ONE / "dataset")
+    (sample,) = dataset.training
+    assert (sample.mitoses_um.tolist(), len(sample.lookalikes_um), len(sample.unsure_um)) == ([[5, 10]], 1, 1)
+    assert dataset.validation[0].mitoses_um.tolist() == [[10, 10]]
+
+
+@pytest.mark.parametrize(
+    ("name", "read"),
+    [
+        ("result.json", Result.load),
+        ("model/model.json", lambda path: load_model(path.parent)),
+        ("dataset/dataset.json", lambda path: read_dataset(path.parent)),
+    ],
+)
+def test_a_newer_version_is_refused(tmp_path, name, read):
+    path = shutil.copytree(ONE, tmp_path / "copy") / name
+    path.write_text(json.dumps({**json.loads(path.read_text("utf-8")), "format_version": 2, "new": 1}))
+    with pytest.raises(MitocountError, match="version 2 needs a newer mitocount"):
+        read(path)
