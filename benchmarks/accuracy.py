@@ -4,6 +4,7 @@ python benchmarks/accuracy.py [MODEL]
 """
 
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from common import DATA
 from mitocount.detection.detector import load_detector
 from mitocount.detection.focus import LEAST_SHARPNESS, sharpness
 from mitocount.detection.peaks import distinct
+from mitocount.models.runtime import torch_network
 from mitocount.training.augment import restain
 from mitocount.training.dataset import load_pixels, read_dataset
 
@@ -39,7 +41,7 @@ def main(model=None):
     samples = [each for each in read_dataset(DATA / "tissue").validation if each.complete]
     frames = [each for each in samples if each.area_mm2 > 0.01]
 
-    def count(change):
+    def count(change, cascade=detector.cascade, mpp=None):
         """Changes act on the scan's own pixels, before they are brought to the model's size."""
         total = 0
         for sample in samples:
@@ -47,13 +49,11 @@ def main(model=None):
             image = cv2.resize(
                 image,
                 None,
-                fx=sample.mpp / config.mpp,
-                fy=sample.mpp / config.mpp,
+                fx=(mpp or sample.mpp) / config.mpp,
+                fy=(mpp or sample.mpp) / config.mpp,
                 interpolation=cv2.INTER_AREA,
             )
-            peaks = detector.cascade(np.pad(image, [(16, 16), (16, 16), (0, 0)], constant_values=255)[None])[
-                0
-            ]
+            peaks = cascade(np.pad(image, [(16, 16), (16, 16), (0, 0)], constant_values=255)[None])[0]
             peaks = peaks[peaks[:, 2] >= config.mitosis_threshold]
             total += len(distinct(peaks[:, :2] * config.mpp, peaks[:, 2]))
         return total
@@ -65,21 +65,24 @@ def main(model=None):
             ),
             80,
         )
-        return cv2.resize(small, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+        return small
 
     plain = count(lambda image, _: image)
     print(f"count as scanned: {plain}")
+    networks = {stage: torch_network(detector.model, stage, "cpu") for stage in ("detector", "judge")}
+    in_torch = count(lambda image, _: image, replace(detector.cascade, **networks))
+    print(f"in torch: {in_torch / plain - 1:+.1%}")
+    print(f"20×: {count(at_20x, mpp=0.5) / plain - 1:+.1%}")
     changes = {
         "turned 90°": lambda image, _: np.ascontiguousarray(np.rot90(image)),
         "turned 30°": lambda image, _: turned(image, 30),
         "shifted": lambda image, _: np.pad(image, [(7, 0), (10, 0), (0, 0)], constant_values=255),
-        "20×": at_20x,
         "JPEG 70": lambda image, _: jpeg(image, 70),
         "restained": lambda image, _: restain(image, rng, 0.7),
     }
     for name, change in changes.items():
         print(f"{name}: {count(change) / plain - 1:+.1%}", flush=True)
-    for sigma in (0.01, 0.4, 0.6, 0.8, 1.0, 1.5):
+    for sigma in (0.4, 0.6, 0.8, 1.0, 1.5):
         left = count(lambda image, mpp, sigma=sigma: blurred(image, sigma, mpp)) / plain
         values = np.array(
             [sharpness(blurred(load_pixels(s, s.mpp)[0], sigma, s.mpp), s.mpp, 3) for s in frames]

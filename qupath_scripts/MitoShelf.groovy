@@ -92,8 +92,9 @@ class MitoShelfRow extends ListCell<Integer> {
     }
 
     void redraw() {
+        Integer row = getItem()
         tiles.eachWithIndex { StackPane tile, int column ->
-            PathObject figure = item == null ? null : shelf.figures[item * MitoShelf.COLUMNS + column]
+            PathObject figure = row == null ? null : shelf.figures[row * MitoShelf.COLUMNS + column]
             tile.userData = figure
             tile.visible = figure != null
             if (figure != null) {

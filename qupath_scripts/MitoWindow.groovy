@@ -32,8 +32,12 @@ class MitoWindow {
         stage.scene = new Scene(new VBox(8, standing, advice, judging, shelves, ending).tap { padding = new Insets(10) })
         stage.scene.addEventFilter(KeyEvent.KEY_PRESSED) { KeyEvent event -> press(review, event) }
         stage.initOwner(owner)
-        stage.x = owner.x
-        stage.y = owner.y + 90
+        def place = {
+            stage.x = owner.x
+            stage.y = owner.y + 90
+        }
+        place()
+        stage.onShown = { javafx.application.Platform.runLater(place) }  // some window managers ignore the first wish
         stage.height = Math.max(480, owner.height - 100)
     }
 

@@ -12,10 +12,14 @@ from collections.abc import Callable
 from functools import partial
 
 import filelock
+import numpy as np
+import shapely
 import waitress
 
 from mitocount.access import access_file, publish_access
 from mitocount.errors import MitocountError
+from mitocount.hotspots.search import Search
+from mitocount.hotspots.settings import SearchSettings
 from mitocount.models.runtime import choose_device
 from mitocount.protocol import MAX_UPLOAD_BYTES
 from mitocount_server.app import create_app
@@ -82,6 +86,7 @@ def _serve(settings: Settings, listener: socket.socket) -> None:
     _repeat(partial(_run_worker, settings, jobs), 0.2)
     _repeat(partial(delete_old, settings, jobs), min(600, max(1, settings.keep_pixels_hours * 360)))
     _repeat(Watcher(intake).look, max(0.1, settings.settle_seconds / 4))
+    threading.Thread(target=_warm_up, daemon=True).start()
     server = waitress.create_server(
         create_app(intake, gate),
         sockets=[listener],
@@ -95,6 +100,11 @@ def _serve(settings: Settings, listener: socket.socket) -> None:
     server.channel_class = gate.channel()
     log.info("serving on %s; the token is in %s", access.url, access_file())
     server.run()
+
+
+def _warm_up() -> None:
+    """Compiling or loading the search takes seconds, which the first verdict should not wait for."""
+    Search(SearchSettings(), 1e4, shapely.box(0, 0, 300, 300)).hotspots(np.full((1, 2), 20.0), np.ones(1))
 
 
 def _run_worker(settings: Settings, jobs: Jobs) -> None:

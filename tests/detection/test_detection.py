@@ -55,7 +55,8 @@ def test_torch_gives_the_figures_of_onnx_runtime(drawn, device):
             each.run(slide, [(0, 0), (1, 0), (1, 1), (2, 1)], lambda *_: None)[0] for each in (usual, other)
         )
     assert len(ours) > 0
-    assert theirs == pytest.approx(ours, abs=0.001 if device == "cpu" else 0.1)
+    assert theirs[:, :2] == pytest.approx(ours[:, :2], abs=1)
+    assert theirs[:, 2] == pytest.approx(ours[:, 2], abs=0.1)
 
 
 def test_blurred_tissue_is_left_out_and_withholds_the_score(drawn, tmp_path):

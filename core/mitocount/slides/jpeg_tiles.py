@@ -41,6 +41,9 @@ class JpegLevel:
             else:
                 unscanned = np.zeros(pixels.shape[:2], bool) if unscanned is None else unscanned
                 pixels[place], unscanned[place] = 255, True
+        # Beyond the image's last whole pixel, a tile holds padding.
+        width = max(1, min(width, page.imagewidth // self.shrink - x))
+        height = max(1, min(height, page.imagelength // self.shrink - y))
         box = np.s_[y % down : y % down + height, x % across : x % across + width]
         return pixels[box], None if unscanned is None else unscanned[box]
 

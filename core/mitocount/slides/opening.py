@@ -1,6 +1,7 @@
 """Opening whole slides and plain images."""
 
 import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,8 +21,9 @@ MAX_PLAIN_PIXELS = 150_000_000
 _PLAIN_FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 _UM_PER_INCH = 25_400
 
-# Its warnings quote tags, which can name a patient.
+# Their warnings quote tags, which can name a patient.
 logging.getLogger("tifffile").disabled = True
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 @contextmanager

@@ -42,13 +42,13 @@ def calibrate(
         scored = validate(Cascade(detector, 0, judge, judging), complete, mpp)
     figures = asdict(scored)
     fields = {name: figures.pop(name) for name in ("mitosis_threshold", "candidate_threshold")}
-    rate = scored.false_alarms_per_mm2
+    rate = scored.false_alarms_per_mm2  # in tumour, which is where counts are made
     if quiet := [sample for sample in samples if sample.quiet]:
         found = detect_samples(Cascade(detector, scored.mitosis_threshold, judge, judging), quiet, mpp)
         figures["quiet_area_mm2"] = round(sum(sample.area_mm2 for sample in quiet), 3)
         figures["quiet_false_alarms"] = sum(len(peaks) for _, peaks, _ in found)
         # Half an alarm more, since a small area without any does not prove a rate of 0.
-        rate = round((figures["quiet_false_alarms"] + 0.5) / figures["quiet_area_mm2"], 2)
+        rate = max(rate, round((figures["quiet_false_alarms"] + 0.5) / figures["quiet_area_mm2"], 2))
     return {**fields, "mpp": mpp, "judging": judging, "false_alarms_per_mm2": rate, "validation": figures}
 
 

@@ -94,6 +94,9 @@ class Mosaics:
         targets[1][rim & (targets[0] > 0)] = 0  # the seam may have cut that figure away
         if rng.random() < 0.02:  # glass, and the white beyond a slide's edge
             cut[:], targets[:], targets[1] = 255, 0, 1
+        # The public images with mitoses are the sharper ones, so softness would pass for a sign of none.
+        if rng.random() < (0.6 if len(sample.mitoses_um) else 0.25):
+            cut = cv2.GaussianBlur(cut, (0, 0), rng.uniform(0.4, 1.2))
         return restain(cut, rng, 0.4), targets
 
 

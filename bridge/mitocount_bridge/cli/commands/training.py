@@ -96,7 +96,7 @@ def make(
 @click.option("--recipe", type=click.Choice(["fast", "faster-rcnn", "retinanet"]), help="[default: fast]")
 @click.option("--start-from", metavar="MODEL", help="Fine-tune this model, such as the bundled 'fast'.")
 @click.option("--backbone", help="A timm name.  [default: the recipe's]")
-@click.option("--epochs", type=int, help="[default: 30]")
+@click.option("--epochs", type=int, help="[default: 8 for fast, else 30]")
 @click.option("--second-stage", type=click.Choice(["none", "fast", "densenet"]), help="Judges each find.")
 @click.option("--second-backbone", help="A timm name.")
 @click.option("--second-epochs", type=int, help="[default: as --epochs]")
