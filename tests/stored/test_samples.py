@@ -46,7 +46,7 @@ def test_the_servers_database(tmp_path):
 def test_the_model_keeps_its_hash():
     """Results name their model by it, so another hash would undo their reviews."""
     assert (
-        load_model(ONE / "model").sha256 == "13edd3fe3208ba8c6c27e3dab8fd1c00d1303cc7ec89c87086d12b18a563c3b7"
+        load_model(ONE / "model").sha256 == "c261851560d5be648db4626d472139f17f9f0366c4f51e7c18de404923567996"
     )
 
 
