@@ -18,7 +18,7 @@ from served import Server, until
 
 
 def overhead(server, folder):
-    slide = write_slide(folder / "large.tif", 30)
+    slide = write_slide(folder / "large.tif", 25)
     local = run("count", slide, "--out", folder / "out")[0]
     for send in ("tiles", "path"):
         seconds = run("count", slide, "--out", folder / "out", "--server", "local", "--send", send)[0]

@@ -149,7 +149,7 @@ class MitoReview {
     }
 
     void redraw() {
-        def (counted, others) = order.split { MitoVerdicts.isCounted(it) }
+        def (counted, others) = MitoVerdicts.sides(order)
         window.mitoses.show(counted, selected, pressing)
         window.others.show(others, selected, pressing)
         boolean isSettled = bounds().get('score_settled').asBoolean

@@ -1,3 +1,4 @@
+import groovy.transform.CompileStatic
 import qupath.lib.common.ColorTools
 import qupath.lib.objects.PathObject
 import qupath.lib.objects.PathObjects
@@ -15,13 +16,24 @@ class MitoVerdicts {
     PathObjectHierarchy hierarchy
     private final Deque<List> history = new ArrayDeque<>()
 
+    @CompileStatic
     static String of(PathObject figure) {
         String name = figure.pathClass?.toString()
         name in [null, UNREVIEWED, CANDIDATE] ? null : (figure.pathClass == CONFIRMED ? 'confirmed' : 'rejected')
     }
 
+    /** The counted figures, and the others. */
+    @CompileStatic
+    static List<List<PathObject>> sides(List<PathObject> figures) {
+        List<PathObject> counted = [], others = []
+        for (PathObject figure : figures)
+            (isCounted(figure) ? counted : others).add(figure)
+        [counted, others]
+    }
+
+    @CompileStatic
     static boolean isCounted(PathObject figure) {
-        figure.pathClass == CONFIRMED || figure.pathClass?.toString() == UNREVIEWED
+        CONFIRMED.equals(figure.pathClass) || UNREVIEWED.equals(figure.pathClass?.name)
     }
 
     void judge(PathObject figure, PathClass verdict) {

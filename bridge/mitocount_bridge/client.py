@@ -125,16 +125,18 @@ class Client:
         return count(slide, counter=counter, **options)
 
     def _submit_slide(self, request: JobRequest, slide: Path, send: Send) -> Job:
+        is_stated = request.pixel_size and request.pixel_size.source == "slide"
+        whole = request.but(pixel_size=None) if is_stated else request  # the server reads it by itself
         if send == "path" or (send == "auto" and self.is_local):
             try:
-                return self.submit(request.but(source="path", path=str(slide.absolute())))
+                return self.submit(whole.but(source="path", path=str(slide.absolute())))
             except ServerError as error:
                 if send == "path" or error.code != "unreachable":
                     raise
         if send != "upload":
             return self.submit(request)
         job = self.submit(
-            request.but(
+            whole.but(
                 source="upload", upload_bytes=slide.stat().st_size, upload_suffix=slide.suffix or ".tif"
             )
         )

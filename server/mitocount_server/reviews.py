@@ -1,7 +1,6 @@
 """Reviews of jobs' results. Of two people at once, neither silently overwrites the other."""
 
 import threading
-from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
@@ -26,7 +25,8 @@ class Reviews:
     def __init__(self, jobs: Jobs) -> None:
         self.jobs, self._lock = jobs, threading.Lock()
         self._parsed: LRUCache[str, tuple[int, Result]] = LRUCache(32)
-        self._turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        # One at a time, even across jobs: threads that fight for the interpreter all finish late.
+        self._turn = threading.Lock()
 
     def result(self, job_id: str) -> Result:
         revision = self.jobs.row(job_id)["revision"]
@@ -39,9 +39,7 @@ class Reviews:
         return known[1]
 
     def review(self, job_id: str, request: ReviewRequest) -> ReviewReply:
-        with self._lock:
-            turn = self._turns.setdefault(job_id, threading.Lock())
-        with turn:
+        with self._turn:
             job, before = self.jobs.get(job_id), self.result(job_id)
             if job.state in ("waiting", "queued", "running"):
                 raise conflict(f"it is {job.state}", "Wait until it is done")

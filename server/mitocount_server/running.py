@@ -1,5 +1,6 @@
 """Starting the server: the web threads, the worker process and the timers."""
 
+import gc
 import multiprocessing
 import shutil
 import signal
@@ -99,6 +100,8 @@ def _serve(settings: Settings, listener: socket.socket) -> None:
     )
     server.channel_class = gate.channel()
     log.info("serving on %s; the token is in %s", access.url, access_file())
+    gc.freeze()  # or each full collection walks all that the imports made
+    sys.setswitchinterval(0.001)
     server.run()
 
 

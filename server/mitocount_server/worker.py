@@ -45,7 +45,7 @@ def become_child() -> None:
 def work(settings: Settings) -> None:
     become_child()
     if hasattr(os, "nice"):
-        os.nice(2)  # a reviewer's reply goes before a tile
+        os.nice(10)  # a reviewer's reply goes before a tile
     worker = Worker(settings)
     log.info("detecting on %s", load_detector(None, settings.device).device)
     while True:
