@@ -5,6 +5,7 @@ import tempfile
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -79,6 +80,7 @@ def _without_notes(model: onnx.ModelProto) -> bytes:
     for field in ("initializer", "value_info"):
         graph.ClearField(field)
     graph.initializer.extend(kept)
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
     return model.SerializeToString()
