@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 
 from mitocount.annotations.classes import meaning
 from mitocount.annotations.geojson import read_geometry
-from mitocount.annotations.model import Annotation, only_areas, valid_area
+from mitocount.annotations.model import MARK, Annotation, only_areas, valid_area
 from mitocount.documents import Record
 from mitocount.errors import MitocountError
 from mitocount.tables import plain
@@ -62,7 +62,7 @@ def _shared(one: BaseGeometry, other: BaseGeometry) -> BaseGeometry:
 
 def drawn_areas(annotations: Iterable[Annotation]) -> list[Annotation]:
     """Those that people drew, and so neither cells nor our own hotspots."""
-    return [a for a in annotations if a.kind == "annotation" and a.is_area and "mitocount" not in a.metadata]
+    return [a for a in annotations if a.kind == "annotation" and a.is_area and MARK not in a.metadata]
 
 
 def outline_of(

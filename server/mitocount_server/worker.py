@@ -94,13 +94,14 @@ class Worker:
         content = (self.cache.content(before) or content_hash(files)) if files else None
         cached = self.cache.scan(content, model, request.pixel_size)
 
-        def scanned(scan: Scan, is_pure: bool) -> None:
+        def scanned(scan: Scan) -> None:
             if signature(files) != before:
                 raise MitocountError(
                     "the slide", "it changed while it was read", "Count it once it is written"
                 )
             self.jobs.db.write("UPDATE jobs SET signature = ? WHERE id = ?", before, job_id)
-            if content and is_pure:
+            # What a client says was detected serves its own job, and nobody else's.
+            if content and (cached or request.earlier is None):
                 self.cache.note_content(before, content)
                 self.cache.keep(content, scan, is_stated=request.pixel_size is None)
 
@@ -115,6 +116,5 @@ class Worker:
                 earlier=request.earlier,
                 known=cached or request.earlier,
                 progress=progress,
-                # What a client says was detected serves its own job, and nobody else's.
-                scanned=lambda scan: scanned(scan, bool(cached) or request.earlier is None),
+                scanned=scanned,
             )

@@ -8,8 +8,8 @@ import shapely
 
 import mitocount
 from made import cluster, result_of
-from mitocount.annotations.model import Annotation
-from mitocount.results.objects import MARK, result_objects
+from mitocount.annotations.model import MARK, Annotation
+from mitocount.results.objects import result_objects
 from mitocount_bridge.projects import (
     annotated_images,
     count_project,

@@ -8,9 +8,8 @@ from typing import Any
 import shapely
 
 from mitocount.annotations.geojson import format_geojson, from_geojson
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import coordinates_px
-from mitocount.results.objects import MARK
 from mitocount_bridge.projects.java import java, java_faults, stream_of
 
 

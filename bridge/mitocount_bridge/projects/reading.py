@@ -9,11 +9,11 @@ import numpy as np
 
 from mitocount.agreement.annotators import Annotator, Sheet
 from mitocount.agreement.study import Study, read_study
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import as_points, coordinates_px, is_mitosis
 from mitocount.frames import PixelSize
 from mitocount.matching import match_points
-from mitocount.results.objects import FIGURE_CLASSES, MARK
+from mitocount.results.objects import FIGURE_CLASSES
 from mitocount_bridge.projects.project import Image, Project, is_project, open_project
 
 _UNDECIDED = (None, FIGURE_CLASSES["mitosis"][0], FIGURE_CLASSES["candidate"][0])

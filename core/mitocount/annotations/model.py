@@ -12,6 +12,7 @@ Shape = Literal["rectangle", "ellipse", "spline", "ruler"]
 Color = tuple[int, int, int]
 
 MAX_COORDINATE_PX = 1e9
+MARK = "mitocount"  # the metadata key of the objects that we drew
 
 
 @dataclass(frozen=True, slots=True)

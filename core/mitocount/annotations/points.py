@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from mitocount.annotations.classes import meaning
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import MARK, Annotation
 from mitocount.errors import MitocountError
 from mitocount.tables import plain
 
@@ -52,7 +52,7 @@ def mitoses_of(
             f"only {', '.join(sorted(unknown)[:10])}",
             "Name the class to count with --class",
         )
-    if annotations and not points and not any("mitocount" in each.metadata for each in annotations):
+    if annotations and not points and not any(MARK in each.metadata for each in annotations):
         raise MitocountError(
             subject, "it holds shapes but no points", "Class the shapes as Mitosis, or use points"
         )

@@ -28,7 +28,7 @@ class Cascade:
         far = np.array(images.shape[2:0:-1]) - border_px
         # A judge's patches need the whole border. The screen before it does with less.
         trim = max(0, int(border_px - _SCREEN_CONTEXT_PX) // STRIDE_PX * STRIDE_PX) if self.judging else 0
-        seen = np.ascontiguousarray(images[:, trim : -trim or None, trim : -trim or None])
+        seen = images[:, trim : -trim or None, trim : -trim or None]
         found = [find_peaks(maps, least) + np.array([trim, trim, 0]) for maps in self.detector(seen)]
         found = [peaks[((peaks[:, :2] >= border_px) & (peaks[:, :2] <= far)).all(1)] for peaks in found]
         if self.judging is None or not any(map(len, found)):
@@ -54,7 +54,8 @@ class Cascade:
 
         logits = np.full((judging.views, len(patches)), np.nan)
         logits[:1] = self.view_logits(patches, range(1))
-        doubtful = (scores(logits) >= judging.doubtful[0]) & (scores(logits) <= judging.doubtful[1])
+        at_first = scores(logits)
+        doubtful = (at_first >= judging.doubtful[0]) & (at_first <= judging.doubtful[1])
         if judging.views > 1 and doubtful.any():
             logits[1:, doubtful] = self.view_logits(patches[doubtful], range(1, judging.views))
         return scores(logits)

@@ -38,19 +38,16 @@ def start_scan(
         and (known.slide.but(name=slide.name), known.model.sha256) == (slide, model.sha256)
         and (known.pixel_size.um == source.pixel_size.um).all()
     ):
-        scan = known.with_figures(known.all_figures).but(slide=slide, pixel_size=source.pixel_size)
-    else:
-        scan = Scan(
-            slide=slide,
-            pixel_size=source.pixel_size,
-            model=ModelInfo.of(model),
-            tissue_px=tissue_px
-            or find_tissue(source.name, source.overview, source.size_px, source.pixel_size),
-            scanned_px=shapely.MultiPolygon(),
-            blurred_px=shapely.MultiPolygon(),
-            figures=(),
-        )
-    return scan
+        return known.with_figures(known.all_figures).but(slide=slide, pixel_size=source.pixel_size)
+    return Scan(
+        slide=slide,
+        pixel_size=source.pixel_size,
+        model=ModelInfo.of(model),
+        tissue_px=tissue_px or find_tissue(source.name, source.overview, source.size_px, source.pixel_size),
+        scanned_px=shapely.MultiPolygon(),
+        blurred_px=shapely.MultiPolygon(),
+        figures=(),
+    )
 
 
 def with_earlier_work(scan: Scan, earlier: Scan | None) -> Scan:

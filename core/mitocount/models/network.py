@@ -4,12 +4,11 @@ import logging
 from typing import Any
 
 import numpy as np
-import timm
 import torch
 from torch import nn
 
 from mitocount.detection.peaks import STRIDE_PX
-from mitocount.errors import MitocountError
+from mitocount.models.backbones import create_backbone
 
 _HEAD_CHANNELS = 48
 _SHALLOW = ".shallow"
@@ -31,14 +30,7 @@ class PointNetwork(nn.Module):
     def __init__(self, backbone: str, *, pretrained: bool = False) -> None:
         super().__init__()
         name = backbone.removesuffix(_SHALLOW)
-        try:
-            self.backbone = timm.create_model(
-                name, pretrained=pretrained, features_only=True, out_indices=(3,)
-            )
-        except (OSError, RuntimeError) as error:
-            raise MitocountError(
-                backbone, f"the backbone cannot be loaded ({error})", "Check its name and your connection"
-            ) from error
+        self.backbone = create_backbone(name, pretrained, features_only=True, out_indices=(3,))
         if hasattr(self.backbone, "blocks"):  # MobileNets would run their later stages for nothing
             self.backbone.blocks = self.backbone.blocks[: self.backbone.feature_info.get("stage")[0]]
             if name != backbone:

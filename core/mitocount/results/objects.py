@@ -5,14 +5,14 @@ import zlib
 
 import shapely
 
-from mitocount.annotations.model import Annotation, Color
+from mitocount.annotations.model import MARK, Annotation, Color
 from mitocount.results.figures import Figure, stable_id
 from mitocount.results.result import Result
 from mitocount.results.wording import count_text
 from mitocount.scoring.tally import Hotspot
 
-# The metadata that marks an object as ours, and the property of an image that holds its result.
-MARK, FORMAT_KEY, FORMAT = "mitocount", "mitocount.format", 1
+# Our objects' metadata, and the property of an image that holds its result.
+FORMAT_KEY, FORMAT = "mitocount.format", 1
 STATE_KEY = "mitocount.state"
 RESULT_PROPERTY = "mitocount.result"
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mitocount.annotations.classes import meaning
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import as_points, is_mitosis
 from mitocount.documents import validating
 from mitocount.errors import MitocountError
@@ -14,7 +14,6 @@ from mitocount.results.objects import (
     FIGURE_CLASSES,
     FORMAT,
     FORMAT_KEY,
-    MARK,
     STATE_KEY,
     drawn_figures,
     figure_object,

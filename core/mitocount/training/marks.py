@@ -7,12 +7,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mitocount.annotations.classes import meaning
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import as_points, coordinates_px, is_mitosis
 from mitocount.annotations.votes import votes_of
 from mitocount.detection.peaks import MERGE_RADIUS_UM
 from mitocount.frames import PixelSize
-from mitocount.results.objects import FIGURE_CLASSES, MARK
+from mitocount.results.objects import FIGURE_CLASSES
 from mitocount.tables import plain
 
 _SAME_POINT_UM = 2.0  # two cells are never this close
