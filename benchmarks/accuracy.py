@@ -11,12 +11,12 @@ import numpy as np
 import simplejpeg
 
 from common import DATA
+from mitocount.datasets.dataset import load_pixels, read_dataset
 from mitocount.detection.detector import load_detector
 from mitocount.detection.focus import LEAST_SHARPNESS, sharpness
-from mitocount.detection.peaks import distinct
+from mitocount.figures.figure import distinct
 from mitocount.models.runtime import torch_network
 from mitocount.training.augment import restain
-from mitocount.training.dataset import load_pixels, read_dataset
 
 
 def jpeg(image, quality):

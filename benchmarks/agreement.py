@@ -14,7 +14,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mitocount.agreement.groups import ABSENT, group_points
-from mitocount.matching import HIT_RADIUS_UM
+from mitocount.figures.matching import HIT_RADIUS_UM
 from mitocount_bridge.cli import main
 
 POINTS, MPP = 100_000, 0.25

@@ -13,8 +13,8 @@ import torch
 from torch import nn
 
 from common import run
+from mitocount.base.threads import cores
 from mitocount.models.retinanet import RetinaNet
-from mitocount.parallel import cores
 from slides import write_slide
 
 TILES_PER_MM2 = (1000 / (460 * 0.25)) ** 2

@@ -11,7 +11,7 @@ import shapely
 
 import mitocount
 from common import DATA, run
-from mitocount.frames import PixelSize
+from mitocount.base.frames import PixelSize
 from mitocount.scoring.points import read_points
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from mitocount.demo import draw_tissue
-from mitocount.results.figures import Figure, stable_id
+from mitocount.figures.figure import Figure, stable_id
 from mitocount.results.objects import figure_object
 from mitocount.slides.pyramid import write_image
 from mitocount_bridge.projects import create_project, open_project

@@ -20,20 +20,20 @@ import numpy as np
 import pandas as pd
 import torch
 
+from mitocount.base.progress import silent
+from mitocount.datasets.dataset import read_dataset, read_samples
+from mitocount.datasets.marks import near
 from mitocount.detection.cascade import Cascade
 from mitocount.evaluation.metrics import Curve
+from mitocount.evaluation.validation import detect_samples
 from mitocount.models.architectures import ARCHITECTURES
 from mitocount.models.folder import load_model
 from mitocount.models.network import run_network
-from mitocount.progress import silent
-from mitocount.training.dataset import read_dataset, read_samples
+from mitocount.training.box_images import Patches
 from mitocount.training.fast_recipe import FastRecipe
 from mitocount.training.loop import fit
-from mitocount.training.marks import near
-from mitocount.training.patches import Patches
 from mitocount.training.plan import RECIPES
 from mitocount.training.refining.offers import SHEET_MPP, centres_um
-from mitocount.training.validation import detect_samples
 from mitocount_bridge.cli import main
 from mitocount_bridge.projects import open_project
 from mitocount_bridge.training.reviews import offer_in

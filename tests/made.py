@@ -4,11 +4,11 @@ import numpy as np
 import shapely
 
 from mitocount.api import load_outline
-from mitocount.frames import PixelSize
+from mitocount.base.frames import PixelSize
+from mitocount.figures.figure import Figure, stable_id
+from mitocount.figures.scan import ModelInfo, Scan, SlideInfo
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.results.assessing import assess
-from mitocount.results.figures import Figure, stable_id
-from mitocount.results.scan import ModelInfo, Scan, SlideInfo
 from mitocount.scoring.schemes import load_scheme
 
 

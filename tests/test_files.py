@@ -4,10 +4,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from mitocount import MitocountError, files
+from mitocount import MitocountError
 from mitocount.annotations.formats import read_annotations
-from mitocount.documents import read_json
-from mitocount.files import write_files
+from mitocount.base import files
+from mitocount.base.documents import read_json
+from mitocount.base.files import write_files
 from mitocount.scoring.schemes import Scheme, load_scheme
 
 

@@ -17,12 +17,12 @@ import pytest
 from mitocount import MitocountError, Result
 from mitocount.annotations.convert import convert
 from mitocount.annotations.formats import read_annotations
+from mitocount.annotations.regions import outline_of
+from mitocount.datasets.cases import read_case_table
+from mitocount.datasets.dataset import read_samples
 from mitocount.models.config import ModelConfig
-from mitocount.regions import outline_of
 from mitocount.scoring.schemes import load_scheme
 from mitocount.survival import Plan, read_cohort
-from mitocount.training.cases import read_case_table
-from mitocount.training.dataset import read_samples
 from mitocount_bridge.batch.manifest import manifest_jobs
 
 ROUNDS = int(os.environ.get("MITOCOUNT_FUZZ_ROUNDS", 40))

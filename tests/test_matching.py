@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from mitocount import MitocountError
-from mitocount.matching import HIT_RADIUS_UM, hits_by_rank, match_points
+from mitocount.figures.matching import HIT_RADIUS_UM, hits_by_rank, match_points
 
 # Crowded and on a lattice, so that chains, ties and points exactly at the radius are common.
 points = st.lists(st.tuples(st.integers(0, 12), st.integers(0, 6)), max_size=12).map(

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mitocount import workbooks
-from mitocount.errors import MitocountError
-from mitocount.tables import format_table, read_table
+from mitocount.base.errors import MitocountError
+from mitocount.tables import workbooks
+from mitocount.tables.table import format_table, read_table
 
 COLUMNS = {"case": ("id",), "size mm": ()}
 

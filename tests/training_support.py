@@ -9,7 +9,7 @@ from PIL import Image
 
 from mitocount.detection.cascade import Cascade
 from mitocount.models.folder import Model, load_model
-from mitocount.tables import format_table
+from mitocount.tables.table import format_table
 
 TINY = ("--backbone", "test_efficientnet", "--random-start", "--workers", 0)
 

@@ -13,12 +13,13 @@ import httpx
 from pydantic import BaseModel, ValidationError
 
 from mitocount.access import read_access
+from mitocount.annotations.regions import Outline
 from mitocount.api import count
-from mitocount.documents import validating
-from mitocount.errors import MitocountError
+from mitocount.base.documents import validating
+from mitocount.base.errors import MitocountError
+from mitocount.base.progress import Progress, silent
+from mitocount.base.threads import in_threads
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.parallel import in_threads
-from mitocount.progress import Progress, silent
 from mitocount.protocol import (
     OVERVIEW,
     ErrorReply,
@@ -30,7 +31,6 @@ from mitocount.protocol import (
     ReviewRequest,
     WantedTile,
 )
-from mitocount.regions import Outline
 from mitocount.results.result import Result
 from mitocount.scoring.schemes import Scheme
 from mitocount.slides.source import PixelSource

@@ -18,7 +18,7 @@ def installer_script() -> str:
 
 
 def run_installer(*, undo: bool = False) -> None:
-    from mitocount.home import home
+    from mitocount.base.home import home
     from mitocount_bridge.projects.java import java, java_faults
 
     with java_faults(home(), "the menu cannot be installed", "Check that this folder can be written"):

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mitocount.api import count, detect, hotspot, rescore, save
-    from mitocount.errors import MitocountError
+    from mitocount.base.errors import MitocountError
+    from mitocount.results.bounds import review_order
     from mitocount.results.cases import case_of
     from mitocount.results.result import Result
-    from mitocount.review.bounds import review_order
     from mitocount.review.verdicts import apply_verdicts, submit
 
 __all__ = [
@@ -28,11 +28,11 @@ __all__ = [
     "submit",
 ]
 _HOMES = {
-    "MitocountError": "errors",
+    "MitocountError": "base.errors",
     "Result": "results.result",
     "apply_verdicts": "review.verdicts",
     "case_of": "results.cases",
-    "review_order": "review.bounds",
+    "review_order": "results.bounds",
     "submit": "review.verdicts",
 }
 

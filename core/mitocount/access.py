@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import Field
 
-from mitocount.documents import Document
-from mitocount.files import write_files
-from mitocount.home import home
+from mitocount.base.documents import Document
+from mitocount.base.files import write_files
+from mitocount.base.home import home
 
 
 class Access(Document):

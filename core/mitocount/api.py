@@ -9,19 +9,19 @@ from numpy.typing import ArrayLike
 
 from mitocount.annotations.formats import in_scanner_frame, read_annotations
 from mitocount.annotations.model import Annotation
+from mitocount.annotations.regions import Outline, outline_of
+from mitocount.base.documents import validating
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.progress import Progress, silent
 from mitocount.detection.detector import load_detector
 from mitocount.detection.scanning import extend_scan, start_scan
-from mitocount.documents import validating
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.figures.figure import Figure
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.models.folder import Model
 from mitocount.pipeline import count_source
-from mitocount.progress import Progress, silent
-from mitocount.regions import Outline, outline_of
 from mitocount.report.slide_report import slide_report
 from mitocount.results.assessing import assess
-from mitocount.results.figures import Figure
 from mitocount.results.folder import earlier_in, write_result
 from mitocount.results.result import Result
 from mitocount.scoring.points import read_points, tally_points

@@ -8,7 +8,7 @@ import shapely
 
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
-from mitocount.files import drafting, write_files
+from mitocount.base.files import drafting, write_files
 from mitocount.slides.pyramid import write_image
 
 MPP = 0.5

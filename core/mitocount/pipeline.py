@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
+from mitocount.annotations.regions import Outline, check_on_slide, tumor_tissue
+from mitocount.base.progress import Progress, silent
 from mitocount.detection.detector import Detector
 from mitocount.detection.scanning import extend_scan, start_scan, with_earlier_work
+from mitocount.figures.scan import Scan
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.progress import Progress, silent
-from mitocount.regions import Outline, check_on_slide, tumor_tissue
 from mitocount.results.assessing import assess
 from mitocount.results.result import Result
-from mitocount.results.scan import Scan
 from mitocount.scoring.schemes import Scheme
 from mitocount.slides.source import PixelSource
 

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from mitocount.documents import Record
-from mitocount.frames import PixelSize
+from mitocount.annotations.regions import Outline
+from mitocount.base.documents import Record
+from mitocount.base.frames import PixelSize
+from mitocount.figures.figure import Figure, Verdict
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.regions import Outline
-from mitocount.results.figures import Figure, Verdict
 from mitocount.results.result import Bounds, Result
 from mitocount.scoring.schemes import Scheme, named_scheme
 from mitocount.scoring.tally import Hotspot, Withheld

@@ -9,7 +9,7 @@ from flask import Flask, Response, request
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from mitocount.documents import validating
+from mitocount.base.documents import validating
 from mitocount.protocol import API_VERSION, ErrorReply
 
 JSON = "application/json"

@@ -2,9 +2,9 @@
 
 import time
 
-from mitocount.frames import PixelSize
+from mitocount.base.frames import PixelSize
+from mitocount.figures.scan import Scan
 from mitocount.models.folder import Model
-from mitocount.results.scan import Scan
 from mitocount_server.database import Database
 
 

@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 
 FORMAT_VERSION = 1
 _SCHEMA = f"""

@@ -5,7 +5,7 @@ import logging
 import sqlite3
 import traceback
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.protocol import Fault
 from mitocount.results.assessing import UnscannedError
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import IO
 
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import drafting
 from mitocount.detection.scanning import with_earlier_work
-from mitocount.errors import MitocountError
-from mitocount.files import drafting
 from mitocount.models.folder import named_model
 from mitocount.protocol import Job, JobRequest
 from mitocount.results.assessing import UnscannedError, assess

@@ -4,9 +4,9 @@ import shutil
 
 from flask import request
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.figures.figure import Figure
 from mitocount.protocol import Job, JobList, JobRequest, ReviewReply, ReviewRequest
-from mitocount.results.figures import Figure
 from mitocount.results.result import Result
 from mitocount_server.api import Api
 from mitocount_server.faults import RefusedError

@@ -5,11 +5,11 @@ import threading
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.figures.figure import Figure
 from mitocount.protocol import JobRequest
 from mitocount.report.pictures import thumbnail
 from mitocount.report.slide_report import slide_report
-from mitocount.results.figures import Figure
 from mitocount.results.result import Result
 from mitocount_server.faults import conflict
 from mitocount_server.settings import Settings

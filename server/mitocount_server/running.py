@@ -18,7 +18,7 @@ import shapely
 import waitress
 
 from mitocount.access import access_file, publish_access
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.hotspots.search import Search
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.models.runtime import choose_device

@@ -13,14 +13,14 @@ import numpy as np
 import shapely
 from PIL import Image
 
+from mitocount.annotations.regions import check_on_slide, tumor_tissue
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
+from mitocount.base.frames import PixelSize
 from mitocount.detection.scanning import start_scan, tiles_left
 from mitocount.detection.tiles import Lattice, Tile
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
-from mitocount.frames import PixelSize
 from mitocount.models.folder import named_model
 from mitocount.protocol import OVERVIEW, JobRequest, WantedTile
-from mitocount.regions import check_on_slide, tumor_tissue
 from mitocount.slides.tissue import OVERVIEW_MPP, overview_size
 from mitocount_server.faults import RefusedError
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount_server.faults import RefusedError
 from mitocount_server.settings import Settings
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 
+from mitocount.base.frames import slide_pixel_size
 from mitocount.detection.tiles import Lattice
-from mitocount.frames import slide_pixel_size
 from mitocount.models.folder import named_model
 from mitocount.protocol import JobRequest
 from mitocount.slides.opening import open_slide

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.models.folder import named_model
 from mitocount.protocol import JobRequest
 from mitocount_server.intake import Intake

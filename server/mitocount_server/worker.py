@@ -8,12 +8,12 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from mitocount.base.errors import MitocountError
 from mitocount.detection.detector import load_detector
-from mitocount.errors import MitocountError
+from mitocount.figures.scan import Scan
 from mitocount.models.folder import named_model
 from mitocount.pipeline import count_source
 from mitocount.results.result import Result
-from mitocount.results.scan import Scan
 from mitocount_server.cache import Cache
 from mitocount_server.database import Database
 from mitocount_server.faults import explain, log, start_logging

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from mitocount.annotations.formats import read_contents
 from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.writing import draft_annotations
-from mitocount.files import write_files
-from mitocount.frames import PixelSize
+from mitocount.base.files import write_files
+from mitocount.base.frames import PixelSize
 
 few = settings(max_examples=25)
 numbers = st.integers(-(10**5), 2 * 10**8).map(lambda n: n / 1000)

@@ -7,7 +7,7 @@ import dask
 import pytest
 
 from batch_support import cluster, dot_slide, kill_midway, rows_of
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount_bridge.batch import cluster as running_on
 from mitocount_bridge.batch import run_batch
 

@@ -5,8 +5,8 @@ import mitocount
 from batch_support import BROWN, dot_model, dot_slide, rows_of
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
+from mitocount.base.errors import MitocountError
 from mitocount.detection.detector import Detector
-from mitocount.errors import MitocountError
 from mitocount.survival import Plan, read_cohort
 from mitocount_bridge.batch import work
 

@@ -3,11 +3,11 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.progress import silent
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.progress import silent
 from mitocount_bridge.batch import sources
-from mitocount_bridge.batch.jobs import Job
+from mitocount_bridge.batch.jobs import SlideJob
 from mitocount_bridge.batch.receipts import fingerprint
 
 
@@ -48,7 +48,7 @@ def test_with_a_folder_of_outlines_a_slide_needs_exactly_one(tmp_path):
 
 def test_slides_never_share_a_case_or_a_folder_by_their_names(tmp_path):
     named = {"P1_a.svs": None, "P1_b.svs": None, "x.svs": None, "2/x.svs": None, "7.svs": None, "../y": "7"}
-    jobs = [Job(name, tmp_path, case) for name, case in named.items()]
+    jobs = [SlideJob(name, tmp_path, case) for name, case in named.items()]
     assert sources.case_ids(jobs) == ["P1_a", "P1_b", "x.svs", "2/x.svs", "7.svs", "7"]
     assert len({job.folder(tmp_path) for job in jobs}) == 6
     assert {job.folder(tmp_path).resolve().parent for job in jobs} == {tmp_path / "slides"}
@@ -91,7 +91,7 @@ def test_a_fault_in_a_manifest_is_named(tmp_path, monkeypatch, text, message):
 )
 def test_a_slide_of_several_files_changes_with_any_of_them(tmp_path, slide, pixels):
     touch(tmp_path, slide, pixels)
-    job, setup = Job(slide, tmp_path / slide), SimpleNamespace(recipe=SearchSettings())
+    job, setup = SlideJob(slide, tmp_path / slide), SimpleNamespace(recipe=SearchSettings())
     before = fingerprint(job, setup)
     touch(tmp_path, "a.geojson")
     assert fingerprint(job, setup) == before

@@ -9,10 +9,10 @@ from PIL import Image
 import mitocount
 from mitocount.detection.cascade import Cascade
 from mitocount.detection.detector import Detector, load_detector
-from mitocount.matching import match_points
+from mitocount.figures.figure import positions_px
+from mitocount.figures.matching import match_points
 from mitocount.models.folder import load_model
 from mitocount.models.runtime import choose_device, torch_network
-from mitocount.results.figures import positions_px
 from mitocount.slides.opening import open_slide
 from mitocount.slides.pyramid import write_image
 

@@ -7,9 +7,9 @@ from functools import partial
 import pytest
 
 from manual import follow
+from mitocount.datasets.dataset import read_samples
 from mitocount.demo import MPP, draw_tissue
 from mitocount.slides.pyramid import write_image
-from mitocount.training.dataset import read_samples
 from mitocount_bridge.projects import open_project
 from qupath_support import qupath  # noqa: F401
 from served import Server

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import mitocount
-from mitocount.matching import match_points
-from mitocount.results.figures import positions_px
+from mitocount.figures.figure import positions_px
+from mitocount.figures.matching import match_points
 from mitocount_bridge.menu import installer_script
 from qupath_support import qupath  # noqa: F401
 from served import Server

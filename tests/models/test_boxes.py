@@ -3,10 +3,10 @@ import pytest
 import torch
 from torchvision.models import detection
 
-from mitocount.detection.peaks import find_peaks
 from mitocount.models.architectures import ARCHITECTURES
 from mitocount.models.boxes import boxes_around, to_maps
 from mitocount.models.faster_rcnn import COCO, FasterRcnn
+from mitocount.models.peaks import find_peaks
 from mitocount.models.retinanet import moved, moves_to
 
 

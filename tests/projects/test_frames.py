@@ -8,8 +8,8 @@ import tifffile
 from mitocount.annotations.formats import read_annotations
 from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.writing import draft_annotations
+from mitocount.base.files import write_files
 from mitocount.demo import draw_tissue
-from mitocount.files import write_files
 from mitocount_bridge.projects import create_project
 from mitocount_bridge.projects.java import java
 

@@ -6,7 +6,7 @@ import shapely
 from made import cluster, result_of
 from mitocount import MitocountError
 from mitocount.annotations.model import Annotation
-from mitocount.results.figures import stable_id
+from mitocount.figures.figure import stable_id
 from mitocount.results.objects import result_objects
 from mitocount.review.outlines import outline_in
 from mitocount.review.sync import sync

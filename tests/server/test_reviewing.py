@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mitocount import MitocountError, apply_verdicts, submit
-from mitocount.frames import PixelSize
+from mitocount.base.frames import PixelSize
 from mitocount.protocol import JobRequest
 from mitocount.slides.opening import open_slide
 

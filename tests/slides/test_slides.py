@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 from mitocount import MitocountError
-from mitocount.frames import qupath_bounds
+from mitocount.base.frames import qupath_bounds
 from mitocount.slides.levels import on_white
 from mitocount.slides.opening import open_slide
 from mitocount.slides.pyramid import write_image

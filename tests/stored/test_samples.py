@@ -10,10 +10,10 @@ import pytest
 
 from mitocount import MitocountError, Result
 from mitocount.annotations.formats import read_annotations
+from mitocount.datasets.dataset import read_dataset
 from mitocount.models.architectures import ARCHITECTURES
 from mitocount.models.folder import load_model
 from mitocount.review.sync import sync
-from mitocount.training.dataset import read_dataset
 from mitocount_server.database import Database
 from mitocount_server.jobs import Jobs
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.survival import analyse, records
 from survival_support import cohort_of, simulated_cohort, study_of, with_cells
 

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import torch
 
+from mitocount.datasets.dataset import read_dataset
+from mitocount.models.training_run import TrainingPlan
+from mitocount.training.box_images import Patches
 from mitocount.training.box_recipe import Setting
-from mitocount.training.dataset import read_dataset
-from mitocount.training.patches import Patches
-from mitocount.training.plan import Plan, StagePlan
+from mitocount.training.plan import StagePlan
 from mitocount.training.rcnn_recipe import RcnnRecipe
 from mitocount.training.retinanet_recipe import RetinaNetRecipe, ScannerClassifier
 from training_support import dataset  # noqa: F401
@@ -16,7 +17,7 @@ from training_support import dataset  # noqa: F401
 
 def tiny(recipe, folder):
     setting = Setting(
-        Plan(patch_px=96, random_start=True), read_dataset(folder), 0.5, 16, torch.device("cpu"), 0
+        TrainingPlan(patch_px=96, random_start=True), read_dataset(folder), 0.5, 16, torch.device("cpu"), 0
     )
     return recipe(setting, StagePlan("", "", "test_resnet", 1, None))
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
-from mitocount.frames import PixelSize
+from mitocount.base.frames import PixelSize
+from mitocount.datasets.cases import TEST, CaseRow, split_cases
+from mitocount.datasets.dataset import load_pixels, read_samples
+from mitocount.datasets.marks import Marks
 from mitocount.slides.pyramid import write_image
-from mitocount.training.cases import TEST, CaseRow, split_cases
-from mitocount.training.dataset import load_pixels, read_samples
-from mitocount.training.marks import Marks
 from mitocount.training.refining.applying import SlideReview, refine_dataset
 from qupath_support import qupath  # noqa: F401
 from training_support import draw, succeeds

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from mitocount import MitocountError
+from mitocount.datasets.dataset import load_pixels, read_dataset, read_samples
 from mitocount.evaluation.datasets import evaluate_model
-from mitocount.training.dataset import load_pixels, read_dataset, read_samples
-from mitocount.training.plan import Plan
-from mitocount.training.validation import choose_thresholds, open_area_mm2
+from mitocount.evaluation.validation import choose_thresholds, open_area_mm2
+from mitocount.models.training_run import TrainingPlan
 from training_support import dataset, disc_model  # noqa: F401
 
 
@@ -51,7 +51,7 @@ def test_a_named_case_validates_too(dataset):
 
 
 def test_a_model_is_evaluated_on_the_split_that_it_was_trained_with(dataset, disc_model, monkeypatch):
-    run = SimpleNamespace(plan=Plan(validate_on=("P3",)))
+    run = SimpleNamespace(plan=TrainingPlan(validate_on=("P3",)))
     monkeypatch.setattr("mitocount.evaluation.datasets.stored_run", lambda _: run)
     for split, cases in (("val", ["P1", "P3"]), ("train", ["P0", "P2"])):
         assert list(evaluate_model(disc_model, dataset, split=split).groups["case"]) == cases

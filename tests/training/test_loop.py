@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from mitocount import MitocountError
-from mitocount.progress import silent
+from mitocount.base.progress import silent
 from mitocount.training.loading import load
 from mitocount.training.loop import fit
 

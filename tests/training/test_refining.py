@@ -6,13 +6,13 @@ import pytest
 
 from made import result_of
 from mitocount import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.base.frames import PixelSize
+from mitocount.datasets.cases import CaseRow
+from mitocount.datasets.dataset import read_samples
+from mitocount.datasets.layout import read_manifest
+from mitocount.datasets.marks import Marks, near
 from mitocount.slides.opening import open_slide
 from mitocount.slides.pyramid import write_image
-from mitocount.training.cases import CaseRow
-from mitocount.training.dataset import read_samples
-from mitocount.training.layout import read_manifest
-from mitocount.training.marks import Marks, near
 from mitocount.training.refining.applying import SheetReview, SlideReview, refine_dataset
 from mitocount.training.refining.offers import centres_um, false_alarms, write_sheet
 from mitocount_bridge.projects import create_project, open_project, write_result

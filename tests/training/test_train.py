@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from mitocount.models.folder import load_model
+from mitocount.models.training_run import stored_run
 from mitocount.slides.pyramid import write_image
-from mitocount.training.plan import stored_run
 from mitocount.training.refining.retraining import retrain
 from mitocount_bridge.cli import main
 from training_support import TINY, dataset, draw, succeeds, write_dataset  # noqa: F401

@@ -11,9 +11,9 @@ from pathlib import Path
 import dask
 from distributed import Client, Future, KilledWorker, LocalCluster
 
-from mitocount.documents import read_json
-from mitocount.errors import MitocountError
-from mitocount_bridge.batch.jobs import Job, Setup
+from mitocount.base.documents import read_json
+from mitocount.base.errors import MitocountError
+from mitocount_bridge.batch.jobs import Setup, SlideJob
 from mitocount_bridge.batch.receipts import Receipt
 from mitocount_bridge.batch.work import count_job
 
@@ -61,8 +61,8 @@ def _remote(scheduler: str) -> Client:
 
 
 def run_jobs(
-    client: Client, jobs: Sequence[Job], setup: Setup, wait_s: float, tick: Callable[[], None]
-) -> Iterator[tuple[Job, Outcome]]:
+    client: Client, jobs: Sequence[SlideJob], setup: Setup, wait_s: float, tick: Callable[[], None]
+) -> Iterator[tuple[SlideJob, Outcome]]:
     """Each job with its outcome, as they finish. `tick` is called every second of waiting."""
     suspects = []
     for job, outcome in _finished(client, jobs, setup, wait_s, tick):
@@ -78,8 +78,8 @@ def run_jobs(
 
 
 def _finished(
-    client: Client, jobs: Sequence[Job], setup: Setup, wait_s: float, tick: Callable[[], None]
-) -> Iterator[tuple[Job, Outcome | None]]:
+    client: Client, jobs: Sequence[SlideJob], setup: Setup, wait_s: float, tick: Callable[[], None]
+) -> Iterator[tuple[SlideJob, Outcome | None]]:
     """None where the job's workers died."""
     finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
     pending, staffed_at = {}, time.monotonic()
@@ -116,7 +116,7 @@ def _has_workers(client: Client) -> bool:
         return False
 
 
-def _outcome(job: Job, future: Future) -> Outcome | None:
+def _outcome(job: SlideJob, future: Future) -> Outcome | None:
     try:
         return future.result()
     except KilledWorker:
@@ -129,5 +129,5 @@ def _outcome(job: Job, future: Future) -> Outcome | None:
         )
 
 
-def _cut_off(job: Job) -> MitocountError:
+def _cut_off(job: SlideJob) -> MitocountError:
     return MitocountError(job.name, "the scheduler was lost", "Start it and run again")

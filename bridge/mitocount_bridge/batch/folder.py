@@ -8,9 +8,10 @@ from pathlib import Path
 
 import openslide
 
-from mitocount.annotations.images import image_key, listed
-from mitocount.errors import MitocountError
-from mitocount_bridge.batch.jobs import Job
+from mitocount.annotations.images import image_key
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed
+from mitocount_bridge.batch.jobs import SlideJob
 
 _PLAIN = (".png", ".jpg", ".jpeg", ".bmp")
 # The last few cannot be opened. They are listed so that they fail aloud.
@@ -21,7 +22,7 @@ _SLIDES = (
 _OUTLINES = (".geojson", ".json", ".xml", ".annotations")
 
 
-def folder_jobs(folder: Path, outlines: Path | None, out: Path) -> list[Job]:
+def folder_jobs(folder: Path, outlines: Path | None, out: Path) -> list[SlideJob]:
     """An outline beside its slide is used. With a folder of `outlines`, every slide must have one there."""
     if outlines and not outlines.is_dir():
         raise MitocountError(outlines, "there is no such folder", "Check --outlines")
@@ -38,7 +39,7 @@ def folder_jobs(folder: Path, outlines: Path | None, out: Path) -> list[Job]:
         elif outlines and not found:
             wanted = Path(name).with_suffix(".geojson")
             fault = MitocountError(name, f"it has no outline in {outlines}", f"Add {wanted}")
-        jobs.append(Job(name, slide, outline=found[0] if found else None, fault=fault))
+        jobs.append(SlideJob(name, slide, outline=found[0] if found else None, fault=fault))
     return jobs
 
 

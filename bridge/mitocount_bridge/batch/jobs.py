@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from mitocount.documents import Record
-from mitocount.errors import MitocountError
-from mitocount.files import names_a_device
-from mitocount.frames import PixelSize
+from mitocount.annotations.regions import Outline
+from mitocount.base.documents import Record
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import names_a_device
+from mitocount.base.frames import PixelSize
 from mitocount.hotspots.settings import Method, SearchSettings
-from mitocount.regions import Outline
 from mitocount.scoring.schemes import Scheme
 
 SLIDES_FOLDER = "slides"
@@ -23,7 +23,7 @@ def sha256(content: str | bytes) -> str:
 
 
 @dataclass(frozen=True)
-class Job:
+class SlideJob:
     name: str  # as the tables show it; no two jobs share one
     slide: Path
     case: str | None = None
@@ -40,7 +40,7 @@ class Job:
         return out / SLIDES_FOLDER / f"{readable}-{sha256(self.name)[:8]}"
 
 
-class Recipe(Record):
+class CohortSettings(Record):
     """All that decides a result, apart from its job."""
 
     version: str
@@ -53,7 +53,7 @@ class Recipe(Record):
 
 @dataclass(frozen=True)
 class Setup:
-    recipe: Recipe
+    recipe: CohortSettings
     out: Path
     model_folder: Path | None  # None for the bundled one, which each worker has in a place of its own
     device: str | None

@@ -6,10 +6,10 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
-from mitocount.tables import Table, read_table
-from mitocount_bridge.batch.jobs import Job
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.tables.table import Table, read_table
+from mitocount_bridge.batch.jobs import SlideJob
 
 _REQUIRED = {"slide": ("slide path", "slide file", "path", "file", "filename", "image", "wsi")}
 _OPTIONAL = {
@@ -27,7 +27,7 @@ _OPTIONAL = {
 }
 
 
-def manifest_jobs(path: Path, most: int | None = None) -> list[Job]:
+def manifest_jobs(path: Path, most: int | None = None) -> list[SlideJob]:
     """Paths start from the manifest's folder."""
     table = read_table(path, _REQUIRED, _OPTIONAL, most_rows=most)
     # Windows' "Copy as path" adds the quotes.
@@ -51,7 +51,7 @@ def manifest_jobs(path: Path, most: int | None = None) -> list[Job]:
         except MitocountError as error:
             raise table.fault("mpp", row, "is not a pixel size", error.remedy) from error
         name = f"{slide} ({outline})" if times[slide] > 1 and outline else slide
-        jobs.append(Job(name, files[0], case or None, files[1], pixel_size))
+        jobs.append(SlideJob(name, files[0], case or None, files[1], pixel_size))
     return jobs
 
 

@@ -6,24 +6,24 @@ from pathlib import Path
 
 import numpy as np
 
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
-from mitocount.progress import Progress
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.progress import Progress
 from mitocount.results.assessing import UnscannedError
 from mitocount.review.outlines import outline_in, unless_same
-from mitocount_bridge.batch.jobs import Job
+from mitocount_bridge.batch.jobs import SlideJob
 from mitocount_bridge.projects import Image, open_project
 from mitocount_bridge.projects.results import read_result
 
 
 def project_jobs(
     path: Path, mpp: PixelSize | None, tumor_classes: Collection[str], progress: Progress
-) -> list[Job]:
+) -> list[SlideJob]:
     images = open_project(path).images
     jobs = []
     for done, image in enumerate(images):
         progress("Reading the project", done, len(images))
-        job = Job(image.unique_name, image.slide or Path(), image.stated_case and image.case)
+        job = SlideJob(image.unique_name, image.slide or Path(), image.stated_case and image.case)
         try:
             jobs.append(_filled(job, image, mpp, tumor_classes))
         except UnscannedError as error:
@@ -35,7 +35,7 @@ def project_jobs(
     return jobs
 
 
-def _filled(job: Job, image: Image, mpp: PixelSize | None, tumor_classes: Collection[str]) -> Job:
+def _filled(job: SlideJob, image: Image, mpp: PixelSize | None, tumor_classes: Collection[str]) -> SlideJob:
     image.checked_slide()
     result = read_result(image)
     outline = result.region.outline if result else None

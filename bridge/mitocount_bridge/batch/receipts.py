@@ -7,11 +7,11 @@ from pathlib import Path
 
 import shapely
 
-from mitocount.documents import Document
-from mitocount.errors import MitocountError
+from mitocount.base.documents import Document
+from mitocount.base.errors import MitocountError
 from mitocount.results.folder import OBJECTS_FILE, REPORT_FILE, RESULT_FILE
 from mitocount.results.result import Result
-from mitocount_bridge.batch.jobs import Job, Setup, sha256
+from mitocount_bridge.batch.jobs import Setup, SlideJob, sha256
 
 RECEIPT_FILE = "batch.json"
 
@@ -35,7 +35,7 @@ def summarised(result: Result) -> Result:
     )
 
 
-def fingerprint(job: Job, setup: Setup) -> tuple[str, str]:
+def fingerprint(job: SlideJob, setup: Setup) -> tuple[str, str]:
     """The slide's stamp, and the hash of the other inputs. Hashing a slide would take minutes."""
     try:
         stamp, *more = map(_stamp, [job.slide, *_companions(job.slide)])
@@ -79,7 +79,7 @@ def stored_receipt(folder: Path) -> Receipt | None:
     return None
 
 
-def valid_receipt(job: Job, setup: Setup) -> Receipt | None:
+def valid_receipt(job: SlideJob, setup: Setup) -> Receipt | None:
     """None if an input changed, or the result did, as by a review."""
     folder, now = job.folder(setup.out), fingerprint(job, setup)
     receipt = stored_receipt(folder)

@@ -8,17 +8,17 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mitocount.api import search_settings
-from mitocount.documents import validating
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
-from mitocount.frames import PixelSize
+from mitocount.base.documents import validating
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
+from mitocount.base.frames import PixelSize
+from mitocount.base.progress import Progress, silent
 from mitocount.models.folder import BUNDLED_NAME, Model, installed_models, load_model
-from mitocount.progress import Progress, silent
 from mitocount.results.result import VERSION
 from mitocount.results.tables import Counted, case_table, check_replaceable, slide_table
 from mitocount.scoring.schemes import Scheme, load_scheme
 from mitocount_bridge.batch.cluster import Outcome, connect, run_jobs
-from mitocount_bridge.batch.jobs import SLIDES_FOLDER, Job, Recipe, Setup
+from mitocount_bridge.batch.jobs import SLIDES_FOLDER, CohortSettings, Setup, SlideJob
 from mitocount_bridge.batch.receipts import valid_receipt
 from mitocount_bridge.batch.sources import case_ids, read_jobs
 
@@ -26,7 +26,7 @@ from mitocount_bridge.batch.sources import case_ids, read_jobs
 @dataclass(frozen=True)
 class Batch:
     slides: list[Counted]
-    jobs: list[Job]
+    jobs: list[SlideJob]
     skipped: int  # done before
     scheme: Scheme
     slide_table: Path
@@ -62,7 +62,7 @@ def run_batch(
     """
     out, model = Path(out).resolve(), load_model(model)
     with validating("the batch options"):
-        recipe = Recipe(
+        recipe = CohortSettings(
             version=VERSION,
             model_sha256=model.sha256,
             scheme=load_scheme(scheme, area_mm2),
@@ -101,13 +101,13 @@ def run_batch(
     return Batch(slides, jobs, skipped, recipe.scheme, *tables)
 
 
-def _counted(job: Job, case: str, outcome: Outcome) -> Counted:
+def _counted(job: SlideJob, case: str, outcome: Outcome) -> Counted:
     if isinstance(outcome, MitocountError):
         return Counted(job.name, case, job.folder(Path()), outcome)
     return Counted(job.name, case, job.folder(Path()), outcome.summary, outcome.by_method)
 
 
-def _already_known(jobs: list[Job], setup: Setup, progress: Progress) -> dict[str, Outcome]:
+def _already_known(jobs: list[SlideJob], setup: Setup, progress: Progress) -> dict[str, Outcome]:
     outcomes: dict[str, Outcome] = {}
     for done, job in enumerate(jobs):
         progress("Looking for earlier results", done, len(jobs))

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from mitocount.annotations.formats import TABLES
 from mitocount.annotations.images import case_names
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
-from mitocount.progress import Progress
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.progress import Progress
 from mitocount_bridge.batch.folder import folder_jobs
-from mitocount_bridge.batch.jobs import Job
+from mitocount_bridge.batch.jobs import SlideJob
 from mitocount_bridge.batch.manifest import manifest_jobs
 from mitocount_bridge.batch.project import project_jobs
 from mitocount_bridge.projects.project import is_project
@@ -26,7 +26,7 @@ def read_jobs(
     mpp: PixelSize | None,
     tumor_classes: Collection[str],
     progress: Progress,
-) -> list[Job]:
+) -> list[SlideJob]:
     if not source.exists():
         raise MitocountError(source, "there is no such file or folder", "Check the path")
     is_folder = source.is_dir() and not is_project(source)
@@ -48,5 +48,5 @@ def read_jobs(
     return [replace(job, pixel_size=job.pixel_size or mpp) for job in jobs]
 
 
-def case_ids(jobs: list[Job]) -> list[str]:
+def case_ids(jobs: list[SlideJob]) -> list[str]:
     return case_names([job.name for job in jobs], [job.case for job in jobs])

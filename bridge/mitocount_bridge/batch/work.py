@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from mitocount.api import load_outline
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
 from mitocount.detection.detector import Detector, load_detector
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
 from mitocount.hotspots.settings import Method
 from mitocount.pipeline import count_source
 from mitocount.report.slide_report import slide_report
@@ -13,11 +13,11 @@ from mitocount.results.assessing import assess
 from mitocount.results.folder import RESULT_FILE, earlier_in, write_result
 from mitocount.results.result import VERSION, Result
 from mitocount.slides.opening import open_slide
-from mitocount_bridge.batch.jobs import SLIDES_FOLDER, Job, Setup, sha256
+from mitocount_bridge.batch.jobs import SLIDES_FOLDER, Setup, SlideJob, sha256
 from mitocount_bridge.batch.receipts import RECEIPT_FILE, Receipt, fingerprint, stored_receipt, summarised
 
 
-def count_job(job: Job, setup: Setup) -> Receipt | MitocountError:
+def count_job(job: SlideJob, setup: Setup) -> Receipt | MitocountError:
     """A fault is returned, as Dask would log a raised one with its traceback."""
     try:
         return _count(job, setup, _same_detector(setup))
@@ -34,7 +34,7 @@ def _same_detector(setup: Setup) -> Detector:
     return detector
 
 
-def _count(job: Job, setup: Setup, detector: Detector) -> Receipt:
+def _count(job: SlideJob, setup: Setup, detector: Detector) -> Receipt:
     recipe, folder = setup.recipe, job.folder(setup.out)
     # Taken first, so that an input which changes meanwhile is counted again next time.
     stamp, inputs = fingerprint(job, setup)

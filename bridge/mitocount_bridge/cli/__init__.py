@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount_bridge.cli import commands
 
 

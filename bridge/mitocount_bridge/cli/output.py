@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from mitocount.progress import Progress
+from mitocount.base.progress import Progress
 
 
 def answer(as_json: bool, data: Mapping[str, Any], text: str) -> None:

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mitocount.frames import PixelSize
+from mitocount.annotations.regions import Outline
+from mitocount.base.frames import PixelSize
+from mitocount.base.progress import Progress
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.models.folder import Model, load_model
-from mitocount.progress import Progress
-from mitocount.regions import Outline
 from mitocount.results.result import Result
 from mitocount.scoring.schemes import Scheme
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from mitocount.annotations.model import Annotation
 from mitocount.annotations.points import as_points
+from mitocount.annotations.regions import Outline, drawn_areas
 from mitocount.api import search_settings
-from mitocount.errors import MitocountError
-from mitocount.frames import COARSEST_MPP, FINEST_MPP, PixelSize
-from mitocount.progress import Progress, silent
-from mitocount.regions import Outline, drawn_areas
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import COARSEST_MPP, FINEST_MPP, PixelSize
+from mitocount.base.progress import Progress, silent
 from mitocount.results.assessing import UnscannedError, assess
 from mitocount.results.result import Result
 from mitocount.review.outlines import outline_in, outline_now, unless_same

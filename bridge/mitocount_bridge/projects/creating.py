@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from mitocount.annotations.images import image_key
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
-from mitocount.frames import PixelSize
-from mitocount.progress import Progress, silent
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
+from mitocount.base.frames import PixelSize
+from mitocount.base.progress import Progress, silent
+from mitocount.datasets.cases import CASE_COLUMNS
 from mitocount.results.objects import FIGURE_CLASSES
-from mitocount.tables import read_table
-from mitocount.training.cases import CASE_COLUMNS
+from mitocount.tables.table import read_table
 from mitocount_bridge.projects.java import java, java_faults, start
 from mitocount_bridge.projects.project import CASE_KEY, PROJECT_FILE, Project, is_project, open_project
 from mitocount_bridge.projects.storage import locked, read_if_there, replace_unchanged

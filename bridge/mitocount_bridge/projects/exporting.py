@@ -7,8 +7,8 @@ from pathlib import Path
 from mitocount.annotations.formats import in_scanner_frame
 from mitocount.annotations.model import Contents
 from mitocount.annotations.writing import EACH_IMAGE, Draft, check_writable, draft_annotations, path_for
-from mitocount.files import write_files
-from mitocount.progress import Progress, silent
+from mitocount.base.files import write_files
+from mitocount.base.progress import Progress, silent
 from mitocount_bridge.projects.project import Project, open_project
 
 

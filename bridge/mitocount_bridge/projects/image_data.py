@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from mitocount.annotations.model import Annotation
-from mitocount.documents import validating
-from mitocount.errors import MitocountError
+from mitocount.base.documents import validating
+from mitocount.base.errors import MitocountError
 from mitocount.results.objects import RESULT_PROPERTY
 from mitocount.results.result import Result
 from mitocount_bridge.projects.java import java, java_faults, stream_of

@@ -13,8 +13,8 @@ from mitocount.annotations.images import by_image, only_image
 from mitocount.annotations.losses import counted, reshaping
 from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.shapes import shifted
-from mitocount.errors import MitocountError
-from mitocount.progress import Progress, silent
+from mitocount.base.errors import MitocountError
+from mitocount.base.progress import Progress, silent
 from mitocount_bridge.projects.objects import to_annotations, to_objects
 from mitocount_bridge.projects.project import Image, Project, open_project
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 
 _GET_IT = "Install QuPath 0.6 or 0.7 from https://qupath.github.io, and set PAQUO_QUPATH_DIR to its folder"
 

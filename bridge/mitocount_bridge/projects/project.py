@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mitocount.annotations.images import case_names, image_key, listed
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.annotations.images import case_names, image_key
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.text import listed, plain
+from mitocount.datasets.layout import case_key
 from mitocount.results.result import Result
-from mitocount.tables import plain
-from mitocount.training.layout import case_key
 from mitocount_bridge.projects.image_data import ImageData
 from mitocount_bridge.projects.java import java, java_faults
 from mitocount_bridge.projects.storage import locked

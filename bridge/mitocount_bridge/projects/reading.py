@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from mitocount.agreement.annotators import Annotator, Sheet
-from mitocount.agreement.study import Study, read_study
+from mitocount.agreement.study import AnnotatorStudy, read_study
 from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import as_points, coordinates_px, is_mitosis
-from mitocount.frames import PixelSize
-from mitocount.matching import match_points
+from mitocount.base.frames import PixelSize
+from mitocount.figures.matching import match_points
 from mitocount.results.objects import FIGURE_CLASSES
 from mitocount_bridge.projects.project import Image, Project, is_project, open_project
 
@@ -62,7 +62,7 @@ def _without_doubles(
     return [each for each in figures if each.id not in doubles]
 
 
-def open_study(sources: Sequence[str | Path], **options: Any) -> Study:
+def open_study(sources: Sequence[str | Path], **options: Any) -> AnnotatorStudy:
     """As `read_study`, where a source may also be a project. Java starts only then."""
     return read_study(
         [_annotator(Path(each)) if is_project(Path(each)) else each for each in sources], **options

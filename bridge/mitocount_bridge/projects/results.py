@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mitocount.errors import MitocountError
-from mitocount.progress import Progress, silent
+from mitocount.base.errors import MitocountError
+from mitocount.base.progress import Progress, silent
 from mitocount.results.result import Result
 from mitocount.review.sync import sync
 from mitocount_bridge.projects.image_data import ImageData

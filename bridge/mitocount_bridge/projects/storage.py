@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
 
 LOCK_SECONDS = 120
 

@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from mitocount.agreement.columns import aligned
-from mitocount.annotations.images import listed
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import aligned, listed
 from mitocount.results.cases import Case, case_of
 from mitocount.results.result import Result
 from mitocount_bridge.projects.results import Outcome

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
 from mitocount.results.tables import Counted, case_table, check_replaceable, slide_table
 from mitocount_bridge.projects.results import Outcome
 from mitocount_bridge.projects.summary import case_rows

@@ -4,14 +4,15 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from mitocount.files import write_files
-from mitocount.frames import PixelSize, slide_pixel_size
+from mitocount.base.files import write_files
+from mitocount.base.frames import PixelSize, slide_pixel_size
+from mitocount.base.progress import Progress, silent
+from mitocount.datasets.cases import CaseRow
+from mitocount.datasets.dataset import read_samples
+from mitocount.datasets.marks import marks_of
+from mitocount.datasets.sources import case_of
+from mitocount.datasets.writing import check_unused
 from mitocount.models.folder import BUNDLED_NAME, installed_models, load_model
-from mitocount.progress import Progress, silent
-from mitocount.training.cases import CaseRow
-from mitocount.training.cutting.sources import case_of
-from mitocount.training.dataset import read_samples
-from mitocount.training.marks import marks_of
 from mitocount.training.refining.applying import SheetReview, SlideReview
 from mitocount.training.refining.offers import (
     OFFER_FILE,
@@ -21,7 +22,6 @@ from mitocount.training.refining.offers import (
     lay_out,
     write_sheet,
 )
-from mitocount.training.writing import check_unused
 from mitocount_bridge.projects import annotated_images, create_project, write_result
 from mitocount_bridge.projects.java import start
 from mitocount_bridge.projects.project import project_file

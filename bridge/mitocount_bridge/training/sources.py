@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mitocount.annotations.images import listed
-from mitocount.errors import MitocountError
-from mitocount.training.cutting.sources import Source, file_sources
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed
+from mitocount.datasets.sources import Source, file_sources
 from mitocount_bridge.batch.folder import folder_jobs
 from mitocount_bridge.projects import AnnotatedImage, annotated_images
 from mitocount_bridge.projects.project import is_project

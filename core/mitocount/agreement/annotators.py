@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mitocount.annotations.formats import annotation_files, in_scanner_frame, read_contents
-from mitocount.annotations.images import by_image, image_key, image_stem, listed
+from mitocount.annotations.images import by_image, image_key, image_stem
 from mitocount.annotations.model import Annotation
 from mitocount.annotations.votes import votes_of
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.text import listed
 
 # Gives a slide's `offset_px`. It may have to open the slide, so it is called only when needed.
 FindOffset = Callable[[], tuple[int, int]]

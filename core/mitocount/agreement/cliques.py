@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from mitocount.agreement.groups import ABSENT
-from mitocount.matching import too_crowded
+from mitocount.figures.matching import too_crowded
 
 _MAX_CHOICES, _MAX_SECONDS = 20_000, 10
 _FEW_CHOICES = 10  # trying every set of them is quicker than starting the solver

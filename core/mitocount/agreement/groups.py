@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mitocount.errors import MitocountError
-from mitocount.matching import check_crowding, match_points
+from mitocount.base.errors import MitocountError
+from mitocount.figures.matching import check_crowding, match_points
 
 ABSENT = -1
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from mitocount.agreement.groups import ABSENT, centres, group_points
-from mitocount.agreement.kappa import judgements, kappa
-from mitocount.agreement.study import MarkedSlide, Study
-from mitocount.documents import Document, Record
+from mitocount.agreement.judgements import judgements
+from mitocount.agreement.study import AnnotatorStudy, MarkedSlide
+from mitocount.base.documents import Document, Record
+from mitocount.base.kappa import kappa
+from mitocount.base.progress import Progress, silent
+from mitocount.figures.matching import HIT_RADIUS_UM, match_points
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.matching import HIT_RADIUS_UM, match_points
-from mitocount.progress import Progress, silent
 from mitocount.scoring.points import tally_points
 from mitocount.scoring.schemes import Scheme, load_scheme
 
@@ -56,7 +57,7 @@ class Agreement(Document):
 
 
 def agree(
-    study: Study,
+    study: AnnotatorStudy,
     *,
     radius_um: float = HIT_RADIUS_UM,
     scheme: str | Path | Scheme = "nottingham",
@@ -110,7 +111,7 @@ def _on_slide(slide: MarkedSlide, radius_um: float, scheme: Scheme) -> SlideAgre
     )
 
 
-def _pair(study: Study, first: int, second: int, radius_um: float, agreed: int) -> Pair:
+def _pair(study: AnnotatorStudy, first: int, second: int, radius_um: float, agreed: int) -> Pair:
     """`agreed` is by all, which is by this pair where there is no other."""
     slides = [(each.marks[first], each.marks[second], each.pixel_size) for each in study.slides]
     if len(study.annotators) > 2:
@@ -127,5 +128,5 @@ def _pair(study: Study, first: int, second: int, radius_um: float, agreed: int) 
         f1=2 * agreed / marked if marked else None,
         both_judged=None if table is None else int(table.sum()),
         disagreed=None if table is None else int(table.sum() - table.trace()),
-        kappa=None if table is None else kappa(table),
+        kappa=found[0] if table is not None and (found := kappa(table)) else None,
     )

@@ -8,18 +8,19 @@ from typing import Literal
 import shapely
 
 from mitocount.agreement.groups import ABSENT, centres, group_points
-from mitocount.agreement.study import Study
+from mitocount.agreement.study import AnnotatorStudy
 from mitocount.annotations.classes import is_complete, meaning
 from mitocount.annotations.convert import save
 from mitocount.annotations.formats import in_scanner_frame
-from mitocount.annotations.model import Annotation, Contents, only_areas, valid_area
+from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.shapes import shifted
 from mitocount.annotations.votes import as_metadata
 from mitocount.annotations.writing import EACH_IMAGE, Draft, check_writable, draft_annotations
-from mitocount.documents import Document
-from mitocount.errors import MitocountError
-from mitocount.matching import HIT_RADIUS_UM
-from mitocount.results.figures import stable_id
+from mitocount.base.documents import Document
+from mitocount.base.errors import MitocountError
+from mitocount.base.geometry import only_areas, valid_area
+from mitocount.figures.figure import stable_id
+from mitocount.figures.matching import HIT_RADIUS_UM
 
 Keep = Literal["all", "majority", "union"]
 
@@ -42,7 +43,7 @@ class Merged(Document):
 
 
 def merged_points(
-    study: Study, *, keep: Keep = "all", radius_um: float = HIT_RADIUS_UM
+    study: AnnotatorStudy, *, keep: Keep = "all", radius_um: float = HIT_RADIUS_UM
 ) -> tuple[list[Annotation], list[Annotation]]:
     """The kept cells and those that not everyone marked, each at the mean of its marks.
 
@@ -75,7 +76,7 @@ def merged_points(
     return kept, disputed
 
 
-def merged_areas(study: Study) -> list[Annotation]:
+def merged_areas(study: AnnotatorStudy) -> list[Annotation]:
     """What everyone outlined as annotated or as tumour, and what anyone excluded. A dataset needs these."""
     areas = []
     for slide, (label, is_kind, join) in product(study.slides, _AREAS):
@@ -86,7 +87,7 @@ def merged_areas(study: Study) -> list[Annotation]:
 
 
 def merge(
-    study: Study,
+    study: AnnotatorStudy,
     out: str | Path,
     *,
     disputed_out: str | Path | None = None,

@@ -9,19 +9,20 @@ import numpy as np
 
 from mitocount.agreement.annotators import Annotator, FindOffset, Sheet, read_annotator, voters_in
 from mitocount.annotations.classes import meaning
-from mitocount.annotations.images import image_key, listed
+from mitocount.annotations.images import image_key
 from mitocount.annotations.model import Annotation
 from mitocount.annotations.points import as_points, coordinates_px, left_out, left_out_text, mitoses_of
+from mitocount.annotations.regions import drawn_areas
 from mitocount.annotations.shapes import shifted
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
-from mitocount.regions import drawn_areas
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.text import listed
 
 Missing = Literal["skip", "empty"]
 
 
 @dataclass(frozen=True)
-class Marks:
+class AnnotatorMarks:
     """Sorted, with points at exactly one place taken as one cell."""
 
     mitoses_px: np.ndarray
@@ -33,12 +34,12 @@ class Marks:
 class MarkedSlide:
     name: str
     pixel_size: PixelSize
-    marks: Sequence[Marks]  # for each annotator
+    marks: Sequence[AnnotatorMarks]  # for each annotator
     find_offset: FindOffset
 
 
 @dataclass(frozen=True)
-class Study:
+class AnnotatorStudy:
     annotators: Sequence[str]
     slides: Sequence[MarkedSlide]
     label: str  # of the points that are compared
@@ -55,7 +56,7 @@ def read_study(
     classes: Sequence[str] = (),
     names: Sequence[str] = (),
     missing: Missing | None = None,
-) -> Study:
+) -> AnnotatorStudy:
     """A source for each annotator, called by `names`, or one that holds votes, of whom `names` picks some.
 
     `missing` says what it means that an annotator has nothing for a slide.
@@ -74,7 +75,7 @@ def read_study(
     sheets = [each.by_slide() for each in people]
     offsets = _to_one_frame(sheets, offset_px, notes)
     marks = [_marks(each.name, own, classes, notes) for each, own in zip(people, sheets, strict=True)]
-    nothing = Marks(np.empty((0, 2)), np.empty((0, 2)))
+    nothing = AnnotatorMarks(np.empty((0, 2)), np.empty((0, 2)))
     slides = []
     for key in _slides_to_compare(people, sheets, missing, notes):
         drawn = [own[key] for own in sheets if key in own]
@@ -83,7 +84,7 @@ def read_study(
             MarkedSlide(drawn[0].slide, size, [own.get(key, nothing) for own in marks], offsets[key])
         )
     label = classes[0] if len(classes) == 1 else "Mitosis"
-    return Study([each.name for each in people], slides, label, bool(stated), files, notes)
+    return AnnotatorStudy([each.name for each in people], slides, label, bool(stated), files, notes)
 
 
 def _named(people: Sequence[Annotator], names: Sequence[str]) -> list[Annotator]:
@@ -120,7 +121,7 @@ def _to_one_frame(
 
 def _marks(
     name: str, sheets: dict[str, Sheet], classes: Collection[str], notes: list[str]
-) -> dict[str, Marks]:
+) -> dict[str, AnnotatorMarks]:
     drawn = [each for sheet in sheets.values() for each in sheet.annotations]
     # Asked of all slides at once, since one slide may well hold no mitosis.
     counted = {each.label for each in mitoses_of(drawn, name, classes)}
@@ -133,7 +134,7 @@ def _marks(
         others = (
             each for each in own if each.label not in counted and meaning(each.label or "") != "candidate"
         )
-        marks[key] = Marks(
+        marks[key] = AnnotatorMarks(
             np.unique(mitoses, axis=0),
             np.unique(coordinates_px(others), axis=0),
             drawn_areas(sheet.annotations),

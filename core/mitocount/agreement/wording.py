@@ -1,8 +1,8 @@
 """An agreement as text and as a table."""
 
-from mitocount.agreement.columns import aligned
 from mitocount.agreement.measures import Agreement, HotspotCount, Pair
-from mitocount.tables import format_table
+from mitocount.base.text import aligned
+from mitocount.tables.table import format_table
 
 
 def _decimals(value: float | None, places: int = 2) -> str:

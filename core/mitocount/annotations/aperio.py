@@ -7,8 +7,9 @@ import shapely
 
 from mitocount.annotations import shapes
 from mitocount.annotations.markup import vertex
-from mitocount.annotations.model import Annotation, Color, Contents, only_areas, valid_area
-from mitocount.errors import MitocountError
+from mitocount.annotations.model import Annotation, Color, Contents
+from mitocount.base.errors import MitocountError
+from mitocount.base.geometry import only_areas, valid_area
 
 _TYPES = {"0": "polygon", "1": "rectangle", "2": "ellipse", "3": "arrow", "4": "ruler", "5": "pin"}
 

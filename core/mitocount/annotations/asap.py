@@ -12,8 +12,9 @@ from mitocount.annotations import shapes
 from mitocount.annotations.classes import meaning
 from mitocount.annotations.geojson import class_color
 from mitocount.annotations.markup import vertex
-from mitocount.annotations.model import Annotation, Contents, Shape, hex_color, parse_color, valid_area
-from mitocount.errors import MitocountError
+from mitocount.annotations.model import Annotation, Contents, Shape, hex_color, parse_color
+from mitocount.base.errors import MitocountError
+from mitocount.base.geometry import valid_area
 
 # Metadata that holds nested groups, outermost first, so that they can be written back.
 GROUPS = "ASAP groups"

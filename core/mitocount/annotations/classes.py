@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from mitocount.tables import plain
+from mitocount.base.text import plain
 
 Meaning = Literal["mitosis", "candidate", "rejected", "tumor", "excluded", "other"]
 

@@ -11,11 +11,12 @@ from shapely.geometry.base import BaseGeometry
 
 from mitocount.annotations import shapes
 from mitocount.annotations.classes import meaning
-from mitocount.annotations.geojson import MALFORMED, fit_geojson
+from mitocount.annotations.geojson import fit_geojson
 from mitocount.annotations.model import Annotation, Contents, optional_text
 from mitocount.annotations.votes import as_metadata, votes_of
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.geometry import MALFORMED
 
 FORMAT_VERSION = 1
 _NO_CLASS = "(no class)"

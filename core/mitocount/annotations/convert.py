@@ -9,9 +9,9 @@ from mitocount.annotations.formats import read_contents
 from mitocount.annotations.images import only_image
 from mitocount.annotations.shapes import BOX_UM, to_boxes, to_centroids
 from mitocount.annotations.writing import Draft, check_writable, draft_annotations
-from mitocount.errors import MitocountError
-from mitocount.files import first_among, write_files
-from mitocount.frames import PixelSize
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import first_among, write_files
+from mitocount.base.frames import PixelSize
 
 
 def convert(

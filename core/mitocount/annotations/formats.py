@@ -12,9 +12,9 @@ from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.point_table import read_point_table, read_whole_table
 from mitocount.annotations.shapes import shifted
 from mitocount.annotations.sliderunner import read_sliderunner
-from mitocount.documents import read_json
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.base.documents import read_json
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
 
 TABLES = (".csv", ".tsv", ".txt", ".xlsx")
 _JSON = (".geojson", ".json")

@@ -7,22 +7,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import shapely
-from shapely.errors import ShapelyError
-from shapely.geometry import mapping, shape
+from shapely.geometry import mapping
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.annotations.model import (
-    MAX_COORDINATE_PX,
-    Annotation,
-    Color,
-    optional_text,
-    parse_color,
-    valid_area,
-)
-from mitocount.errors import MitocountError
-from mitocount.tables import plain
+from mitocount.annotations.model import Annotation, Color, optional_text, parse_color
+from mitocount.base.errors import MitocountError
+from mitocount.base.geometry import MALFORMED, read_geometry, valid_area
+from mitocount.base.text import plain
 
 _OLD_KINDS = {"PathDetectionObject": "detection", "PathCellObject": "cell", "PathTileObject": "tile"}
 _DRAWN_WITH = ("rectangle", "spline", "ruler")
@@ -31,16 +23,6 @@ _KNOWN_PROPERTIES = {
     *("classification", "class", "label", "measurements", "score", "objectType", "object_type"),
     *("childObjects", "isLocked", "color", "name", "metadata", "image", "shape", "isMissing"),
 }
-MALFORMED = (
-    AttributeError,
-    IndexError,
-    KeyError,
-    TypeError,
-    ValueError,
-    OverflowError,
-    RecursionError,
-    ShapelyError,
-)
 
 
 def from_geojson(document: Any, subject: object) -> list[Annotation]:
@@ -59,24 +41,6 @@ def from_geojson(document: Any, subject: object) -> list[Annotation]:
                 "Export it again from QuPath",
             ) from error
     return annotations
-
-
-def read_geometry(geometry: Any) -> BaseGeometry:
-    """Raises ValueError for whatever is not a finite GeoJSON geometry."""
-    match geometry:
-        # Most objects are points, and the general way is slow for them.
-        case {"type": "Point", "coordinates": [float() | int() as x, float() | int() as y]} if (
-            abs(x) <= MAX_COORDINATE_PX and abs(y) <= MAX_COORDINATE_PX
-        ):
-            return shapely.points([x, y])
-    try:
-        with np.errstate(invalid="ignore"):
-            read = shape(geometry)
-    except MALFORMED as error:
-        raise ValueError(f"no geometry: {error}") from error
-    if not (np.abs(shapely.get_coordinates(read)) <= MAX_COORDINATE_PX).all():
-        raise ValueError("a coordinate is not a finite number of pixels")
-    return shapely.force_2d(read) if read.has_z else read
 
 
 def _read_feature(feature: dict[str, Any]) -> list[Annotation]:

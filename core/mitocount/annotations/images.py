@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mitocount.annotations.model import Contents
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed
 
 _ENDINGS = re.compile(
     r"(\.(geojson|json|coco|midog|xml|annotations|csv|tsv|txt|xlsx|sqlite3?|db"
@@ -34,11 +35,6 @@ def case_names(slides: Sequence[str], stated: Sequence[str | None]) -> list[str]
         if not stated[place] and times[cases[place]] > 1:
             cases[place] = f"{slide} (no case)" if slide in taken else slide
     return cases
-
-
-def listed(names: Iterable[str], most: int = 5) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def by_image(contents: Contents, subject: object) -> dict[str, Contents]:

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from mitocount.annotations.images import listed
 from mitocount.annotations.model import Annotation, Contents, parse_color
 from mitocount.annotations.shapes import is_box, is_point
+from mitocount.base.text import listed
 
 _FIELDS = {"label": "class", "name": "name", "id": "id", "image": "image's name", "color": "class's colour"}
 _EXTRAS = {"isLocked": "lock", "color": "own colour", "nucleusGeometry": "nucleus", "plane": "z or t plane"}

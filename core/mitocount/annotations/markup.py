@@ -5,8 +5,8 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from mitocount.errors import MitocountError
-from mitocount.files import reading
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import reading
 
 
 def read_xml(path: Path) -> Element:

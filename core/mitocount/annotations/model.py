@@ -11,7 +11,6 @@ from shapely.geometry.base import BaseGeometry
 Shape = Literal["rectangle", "ellipse", "spline", "ruler"]
 Color = tuple[int, int, int]
 
-MAX_COORDINATE_PX = 1e9
 MARK = "mitocount"  # the metadata key of the objects that we drew
 
 
@@ -35,22 +34,6 @@ class Annotation:
     @property
     def is_area(self) -> bool:
         return isinstance(self.geometry, shapely.Polygon | shapely.MultiPolygon)
-
-
-def valid_area(geometry: BaseGeometry) -> BaseGeometry:
-    """What a hand-drawn outline encloses. A loop drawn twice stays inside."""
-    return (
-        geometry
-        if geometry.is_valid
-        else shapely.make_valid(geometry, method="structure", keep_collapsed=False)
-    )
-
-
-def only_areas(geometry: BaseGeometry) -> BaseGeometry:
-    """Without the lines and points that cutting one area with another can leave."""
-    parts = shapely.get_parts(shapely.get_parts(geometry))
-    parts = parts[shapely.area(parts) > 0]
-    return parts[0] if len(parts) == 1 else shapely.MultiPolygon(list(parts))
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from mitocount.annotations.model import MAX_COORDINATE_PX, Annotation, Contents
+from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.shapes import is_point, parts_of, to_centroids
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
-from mitocount.tables import Table, format_table, plain, read_table
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.geometry import MAX_COORDINATE_PX
+from mitocount.base.text import plain
+from mitocount.tables.table import Table, format_table, read_table
 
 _PLACES = (
     "{}",

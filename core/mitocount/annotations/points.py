@@ -9,10 +9,9 @@ import numpy as np
 import shapely
 
 from mitocount.annotations.classes import meaning
-from mitocount.annotations.images import listed
 from mitocount.annotations.model import MARK, Annotation
-from mitocount.errors import MitocountError
-from mitocount.tables import plain
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed, plain
 
 _CELL_PX = 200
 _FIGURES = ("mitosis", "candidate", "rejected")

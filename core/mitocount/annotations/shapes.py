@@ -10,9 +10,10 @@ from shapely.affinity import scale, translate
 from shapely.geometry.base import BaseGeometry, BaseMultipartGeometry
 
 from mitocount.annotations.classes import meaning
-from mitocount.annotations.model import MAX_COORDINATE_PX, Annotation, valid_area
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.annotations.model import Annotation
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.geometry import MAX_COORDINATE_PX, valid_area
 
 # Rai et al. drew 32 px around each centroid at 20×, which is about 0.5 µm a pixel.
 BOX_UM = 16.0

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from mitocount.annotations import shapes
 from mitocount.annotations.model import Annotation, Contents, optional_text, parse_color
 from mitocount.annotations.votes import as_metadata
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 
 _CIRCLE, _WHOLE_IMAGE = 5, 6
 _BUILDERS = {1: shapes.dots, 2: shapes.box, 3: shapes.polygon, 4: shapes.dots, _CIRCLE: shapes.ellipse}

@@ -17,9 +17,9 @@ from mitocount.annotations.losses import counted, losses, reshaping
 from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.point_table import fit_point_table, format_point_table
 from mitocount.annotations.shapes import BOX_UM, shifted
-from mitocount.errors import MitocountError
-from mitocount.files import names_a_device
-from mitocount.frames import PixelSize
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import names_a_device
+from mitocount.base.frames import PixelSize
 
 EACH_IMAGE = "{image}"
 _FITTERS: dict[str, Callable[[Annotation], list[Annotation]]] = {

@@ -1,15 +1,12 @@
 """The one path from pixels to peaks: a detector screens, and a judge may weigh each find."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from mitocount.detection.peaks import STRIDE_PX, find_peaks, logit, sigmoid
 from mitocount.models.config import Judging
-
-Network = Callable[[np.ndarray], np.ndarray]
+from mitocount.models.peaks import STRIDE_PX, Network, find_peaks, logit, sigmoid
 
 _SCREEN_CONTEXT_PX = 12
 

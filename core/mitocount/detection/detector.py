@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from cachetools import LRUCache, cached
 
+from mitocount.base.progress import Progress
+from mitocount.base.threads import cores, in_threads
 from mitocount.detection.cascade import Cascade
 from mitocount.detection.focus import BLOCKS, blurred_blocks
 from mitocount.detection.tiles import Lattice, Tile
 from mitocount.models.folder import Model, load_model
 from mitocount.models.runtime import Device, choose_device, network_for
-from mitocount.parallel import cores, in_threads
-from mitocount.progress import Progress
 from mitocount.slides.source import PixelSource
 
 # Neighbouring tiles both report this strip, so a figure on the seam is never missed by both.

@@ -6,19 +6,22 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.annotations.model import only_areas
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.geometry import only_areas, union_of_cells
+from mitocount.base.progress import Progress, silent
 from mitocount.detection.detector import Detector
 from mitocount.detection.focus import BLOCKS
-from mitocount.detection.peaks import distinct
-from mitocount.detection.tiles import Lattice, Tile, union_of_cells
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.detection.tiles import Lattice, Tile
+from mitocount.figures.figure import Figure, distinct, keep_peoples_work, positions_px, scores_of, stable_id
+from mitocount.figures.scan import MAX_FIGURES, ModelInfo, Scan, SlideInfo
 from mitocount.models.folder import Model
-from mitocount.progress import Progress, silent
-from mitocount.results.figures import Figure, keep_peoples_work, positions_px, scores_of, stable_id
-from mitocount.results.scan import MAX_FIGURES, ModelInfo, Scan, SlideInfo
 from mitocount.slides.source import PixelSource
 from mitocount.slides.tissue import find_tissue
+
+
+def model_info(model: Model) -> ModelInfo:
+    return ModelInfo(sha256=model.sha256, **model.config.model_dump(include=set(ModelInfo.model_fields)))
 
 
 def start_scan(
@@ -42,7 +45,7 @@ def start_scan(
     return Scan(
         slide=slide,
         pixel_size=source.pixel_size,
-        model=ModelInfo.of(model),
+        model=model_info(model),
         tissue_px=tissue_px or find_tissue(source.name, source.overview, source.size_px, source.pixel_size),
         scanned_px=shapely.MultiPolygon(),
         blurred_px=shapely.MultiPolygon(),

@@ -48,11 +48,3 @@ class Lattice:
         reached = shapely.STRtree(boxes).query(shapely.get_parts(region_um), "intersects")[1]
         left_over = [(column, row) for column, row in tiles[np.unique(reached)].tolist()]
         return sorted(left_over, key=lambda tile: tile[0] // _BAND_TILES)
-
-
-def union_of_cells(cells: np.ndarray, step_um: float) -> BaseGeometry:
-    """The area of a lattice's cells, given as rows of column and row."""
-    if not len(cells):
-        return shapely.MultiPolygon()
-    union = shapely.union_all(shapely.box(*cells.T, *(cells + 1).T)).simplify(0)
-    return shapely.transform(union, lambda xy: xy * step_um)

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from mitocount.base.errors import MitocountError
+from mitocount.base.progress import Progress, silent
+from mitocount.datasets.dataset import Sample, read_dataset, read_samples
 from mitocount.detection.cascade import Cascade
 from mitocount.detection.detector import load_detector
-from mitocount.errors import MitocountError
 from mitocount.evaluation.pictures import sample_picture
 from mitocount.evaluation.scoring import Evaluation, evaluate_views
+from mitocount.evaluation.validation import LEAST_SCORE, detect_samples
 from mitocount.evaluation.views import Rule, View, as_rows
 from mitocount.models.folder import Model
-from mitocount.progress import Progress, silent
-from mitocount.training.dataset import Sample, read_dataset, read_samples
-from mitocount.training.plan import Plan, stored_run
-from mitocount.training.validation import LEAST_SCORE, detect_samples
+from mitocount.models.training_run import TrainingPlan, stored_run
 
 
 def scorable(
@@ -62,7 +62,7 @@ def evaluate_model(
 ) -> Evaluation:
     """`val` and `train` are those of the fold that the model was trained for, unless one is given."""
     run, threshold = stored_run(model), model.config.mitosis_threshold
-    plan = run.plan if run else Plan()
+    plan = run.plan if run else TrainingPlan()
     samples = scorable(folder, split, fold or plan.fold, plan.validate_on)
     views = [
         View(

@@ -10,17 +10,18 @@ import shapely
 
 from mitocount.annotations.classes import meaning
 from mitocount.annotations.formats import ENDINGS, read_contents
-from mitocount.annotations.images import by_image, image_key, listed
+from mitocount.annotations.images import by_image, image_key
 from mitocount.annotations.model import Annotation
 from mitocount.annotations.points import as_points, cell_classes, is_mitosis, mitoses_of
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.text import listed
+from mitocount.datasets.cases import read_case_table
+from mitocount.datasets.marks import is_disputed, near
 from mitocount.evaluation.names import pair_names
 from mitocount.evaluation.pictures import slide_picture
 from mitocount.evaluation.scoring import Evaluation, evaluate_views
 from mitocount.evaluation.views import Rule, View
-from mitocount.frames import PixelSize
-from mitocount.training.cases import read_case_table
-from mitocount.training.marks import is_disputed, near
 
 
 def evaluate_files(

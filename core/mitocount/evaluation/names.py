@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from mitocount.annotations.images import image_key, listed
-from mitocount.errors import MitocountError
+from mitocount.annotations.images import image_key
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed
 
 Pair = tuple[str | None, str | None]  # its name in the truth and in the predictions, None if it is absent
 

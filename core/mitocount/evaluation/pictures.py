@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from mitocount.base.frames import PixelSize
+from mitocount.datasets.dataset import Sample, pixels_around
 from mitocount.evaluation.metrics import Curve, rates
-from mitocount.frames import PixelSize
-from mitocount.report.pictures import THUMBNAIL_UM, jpeg
 from mitocount.slides.opening import open_slide
-from mitocount.training.dataset import Sample, pixels_around
+from mitocount.slides.pictures import THUMBNAIL_UM, jpeg
 
 _SIDE_PX = 160
 _MPP = THUMBNAIL_UM / _SIDE_PX

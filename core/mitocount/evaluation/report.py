@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
+from mitocount.base.files import write_files
+from mitocount.base.pages import data_url, render
 from mitocount.evaluation.pictures import threshold_plot
 from mitocount.evaluation.scoring import Evaluation, Mistake
-from mitocount.files import write_files
-from mitocount.report.pages import data_url, render
-from mitocount.report.pictures import THUMBNAIL_UM
+from mitocount.slides.pictures import THUMBNAIL_UM
 
 REPORT_FILE, FIGURES_FILE = "evaluation.html", "evaluation.json"
 _MOST_SHOWN = 60
@@ -33,7 +33,7 @@ def summary(evaluation: Evaluation) -> str:
 def write_report(evaluation: Evaluation, title: str, folder: Path) -> Path:
     curve = evaluation.curve
     page = render(
-        "evaluation.html",
+        "evaluation/report.html",
         title=title,
         evaluation=evaluation,
         names=_NAMES,

@@ -10,9 +10,9 @@ from pydantic import Field
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-from mitocount.documents import Record
-from mitocount.matching import HIT_RADIUS_UM, check_crowding, hits_by_rank
-from mitocount.training.layout import BOX_UM
+from mitocount.base.documents import Record
+from mitocount.datasets.layout import BOX_UM
+from mitocount.figures.matching import HIT_RADIUS_UM, check_crowding, hits_by_rank
 
 LEAST_IOU = 0.5
 

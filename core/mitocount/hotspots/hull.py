@@ -1,7 +1,7 @@
 """The convex polygon of bounded area, inside a square of twice that area, that holds the most figures.
 
-Overlapping patches cover every such square. They are taken best ceiling first, and each ceiling is
-tightened until the patch is solved or cannot win. The effort is limited by counted work, not by the
+Overlapping neighbourhoods cover every such square. They are taken best ceiling first, and each ceiling is
+tightened until the neighbourhood is solved or cannot win. The effort is limited by counted work, not by the
 clock, so the answer is the same on every machine.
 """
 
@@ -17,12 +17,12 @@ from cachetools import LRUCache, cached
 from shapely.geometry.base import BaseGeometry
 
 from mitocount.hotspots.basics import Found, count_of, grouped, overlaps
-from mitocount.hotspots.patch import Patch, Relaxation
+from mitocount.hotspots.neighbourhood import Neighbourhood, Relaxation
 from mitocount.hotspots.sweep import sweep
 from mitocount.hotspots.window import NO_WALLS, best_window
 
 _NM = 1000  # per µm
-_MOST_POINTS = 1200  # in a patch
+_MOST_POINTS = 1200  # in a neighbourhood
 _MOST_WORK = 60_000_000
 
 
@@ -48,15 +48,20 @@ def best_hull(
     return Found(shown, np.flatnonzero(np.isin(merged, search.members)), ceiling)
 
 
-def _fingerprint(patch: Patch) -> bytes:
-    parts = (patch.xy, patch.weights, np.array([patch.anchors, patch.area]), *patch.avoid)
+def _fingerprint(neighbourhood: Neighbourhood) -> bytes:
+    parts = (
+        neighbourhood.xy,
+        neighbourhood.weights,
+        np.array([neighbourhood.anchors, neighbourhood.area]),
+        *neighbourhood.avoid,
+    )
     return hashlib.sha256(b"".join(part.tobytes() for part in parts)).digest()
 
 
 @cached(LRUCache(20_000), key=_fingerprint, lock=threading.Lock())
-def _relax(patch: Patch) -> Relaxation:
-    """Remembered, because a verdict or a runner-up changes only a few patches."""
-    return patch.relax()
+def _relax(neighbourhood: Neighbourhood) -> Relaxation:
+    """Remembered, because a verdict or a runner-up changes only a few neighbourhoods."""
+    return neighbourhood.relax()
 
 
 class _Search:
@@ -75,7 +80,7 @@ class _Search:
         ]
         self.best, self.members = 0, np.empty(0, int)
         self.work_left = _MOST_WORK // (4 if taken else 1)
-        self.unresolved = 0  # the highest ceiling among patches that were given up
+        self.unresolved = 0  # the highest ceiling among neighbourhoods that were given up
         self.queue: list[tuple[int, int, np.ndarray, float, Relaxation | None]] = []
         self.pushed = 0
 
@@ -120,9 +125,9 @@ class _Search:
         xy = self.xy[held]
         avoid = [c for c in self.avoid if (c.min(0) < xy.max(0)).all() and (c.max(0) > xy.min(0)).all()]
         anchors = int(np.searchsorted(xy[:, 0], last_x, "right"))
-        patch = Patch(xy, self.weights[held], anchors, self.area, self.side, avoid)
+        neighbourhood = Neighbourhood(xy, self.weights[held], anchors, self.area, self.side, avoid)
         self.work_left -= len(held) ** 2
-        relaxation = relaxation or _relax(patch)
+        relaxation = relaxation or _relax(neighbourhood)
         ceiling = min(ceiling, relaxation.ceiling)
         if not solve:
             self._push(held, last_x, ceiling, relaxation)
@@ -130,10 +135,10 @@ class _Search:
         # A high aim prunes hard, so aim lower only step by step.
         for drop in (1, 3, 7, ceiling):
             least = max(self.least, ceiling - drop)
-            weight, corners, complete = patch.solve(relaxation, least, self.work_left)
+            weight, corners, complete = neighbourhood.solve(relaxation, least, self.work_left)
             if weight or not complete or least == self.least:
                 break
-        self.work_left -= patch.work
+        self.work_left -= neighbourhood.work
         if not complete:
             self.unresolved = max(self.unresolved, ceiling)
         if weight > self.best:

@@ -10,7 +10,7 @@ import shapely
 from cachetools import LRUCache
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.hotspots.basics import Finder, Found, overlaps, rectangle, sides_um, weigh
 from mitocount.hotspots.field import FieldFinder
 from mitocount.hotspots.grid import best_grid_window

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from mitocount.documents import Record
+from mitocount.base.documents import Record
 
 Method = Literal["field", "window", "grid", "hull"]
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.models.faster_rcnn import FasterRcnn
 from mitocount.models.fcos import Fcos
 from mitocount.models.features import FeatureJudge

@@ -9,7 +9,7 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import nn
 from torch.nn import functional
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 
 COARSEST_STRIDE_PX = 32
 

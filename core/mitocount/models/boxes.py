@@ -6,8 +6,8 @@ import torch
 from torch import nn
 from torchvision.models.detection.backbone_utils import BackboneWithFPN
 
-from mitocount.detection.peaks import STRIDE_PX
 from mitocount.models.backbones import resnet_channels
+from mitocount.models.peaks import STRIDE_PX
 
 LEAST_BOX_SCORE = 0.01
 PYRAMID_CHANNELS = 256

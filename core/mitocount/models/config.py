@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from mitocount.detection.peaks import STRIDE_PX
-from mitocount.documents import Document, Record
+from mitocount.base.documents import Document, Record
+from mitocount.models.peaks import STRIDE_PX
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -9,7 +9,7 @@ from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 from torchvision.models.detection.image_list import ImageList
 from torchvision.ops import FrozenBatchNorm2d
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.models.backbones import create_resnet, normalised
 from mitocount.models.boxes import LEAST_BOX_SCORE, in_full_precision, to_maps, with_pyramid
 

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 import safetensors.numpy
 
-from mitocount.errors import MitocountError
-from mitocount.home import home
+from mitocount.base.errors import MitocountError
+from mitocount.base.home import home
 from mitocount.models.config import ModelConfig
 
 BUNDLED_NAME = "fast"

@@ -7,16 +7,16 @@ from pathlib import Path
 import httpx
 import torch
 
-from mitocount.annotations.images import listed
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.progress import Progress, silent
+from mitocount.base.text import listed
 from mitocount.models.architectures import ARCHITECTURES, load_network
 from mitocount.models.config import ModelConfig
 from mitocount.models.folder import CONFIG_FILE, Model, StageName
 from mitocount.models.naming import place_for
 from mitocount.models.published import PUBLISHED, UNVERIFIED, Published
 from mitocount.models.saving import pack_stage, save_model
-from mitocount.progress import Progress, silent
-from mitocount.training.plan import RUN_FILE
+from mitocount.models.training_run import RUN_FILE
 
 _STAGES: tuple[StageName, ...] = ("detector", "judge")
 

@@ -12,9 +12,9 @@ from torch import nn
 from torch.nn import functional
 from torchvision.ops import Conv2dNormActivation
 
-from mitocount.detection.peaks import STRIDE_PX
 from mitocount.models.backbones import create_backbone, normalised
 from mitocount.models.boxes import cells_of
+from mitocount.models.peaks import STRIDE_PX
 
 _DECODER_CHANNELS = (256, 128, 64, 32, 16)
 _SQUEEZE = 16

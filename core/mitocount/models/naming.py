@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.models.folder import BUNDLED_NAME, models_folder
 
 _LONGEST_NAME = 56  # leaves room for a fold's number

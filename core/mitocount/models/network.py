@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from mitocount.detection.peaks import STRIDE_PX
 from mitocount.models.backbones import create_backbone
+from mitocount.models.peaks import STRIDE_PX
 
 PLAIN = "plain"
 _HEAD_CHANNELS = 48

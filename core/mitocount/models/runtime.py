@@ -6,10 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from mitocount.detection.cascade import Network
-from mitocount.detection.peaks import STRIDE_PX
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.models.folder import Model, StageName
+from mitocount.models.peaks import STRIDE_PX, Network
 
 Device = Literal["cpu", "cuda"]
 

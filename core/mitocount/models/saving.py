@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.torch
 from torch import nn
 
-from mitocount.files import write_files
+from mitocount.base.files import write_files
 from mitocount.models.config import ModelConfig, Stage
 from mitocount.models.folder import CONFIG_FILE, Model, StageName
 from mitocount.models.graphs import eight_bit_graph, weightless_graph

@@ -5,22 +5,17 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 import shapely
-import simplejpeg
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.results.figures import Figure
+from mitocount.figures.figure import Figure
+from mitocount.slides.pictures import THUMBNAIL_UM, jpeg
 from mitocount.slides.source import PixelSource
 from mitocount.slides.tissue import OVERVIEW_MPP
 
-THUMBNAIL_UM = 40
 _THUMBNAIL_PX = 160
 _MAP_PX = 1200
 _DENSITY_CELL_UM = 50
 _DENSITY_BLUR_UM = 250
-
-
-def jpeg(pixels: np.ndarray) -> bytes:
-    return simplejpeg.encode_jpeg(np.ascontiguousarray(pixels), 88)
 
 
 def thumbnail(source: PixelSource, figure: Figure) -> bytes:

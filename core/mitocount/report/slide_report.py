@@ -4,13 +4,13 @@ from functools import partial
 
 import shapely
 
-from mitocount.annotations.model import only_areas
-from mitocount.parallel import in_threads
-from mitocount.regions import tumor_tissue
+from mitocount.annotations.regions import tumor_tissue
+from mitocount.base.geometry import only_areas
+from mitocount.base.pages import data_url, render
+from mitocount.base.threads import in_threads
+from mitocount.figures.figure import Figure, positions_px
 from mitocount.report import pictures
-from mitocount.report.pages import data_url, render
 from mitocount.results import wording
-from mitocount.results.figures import Figure, positions_px
 from mitocount.results.result import Result
 from mitocount.slides.source import PixelSource
 
@@ -42,7 +42,7 @@ def slide_report(result: Result, source: PixelSource) -> str:
         ("Rejected in the hotspot", [each for each in near if each.verdict == "rejected"], _MOST_OTHERS),
     ]
     return render(
-        "slide.html",
+        "report/slide.html",
         result=result,
         wording=wording,
         box=box_um.tolist(),

@@ -6,16 +6,16 @@ from itertools import compress
 from cachetools import LRUCache, cached
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.annotations.model import only_areas
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.annotations.regions import Outline, Region, check_on_slide, tumor_tissue
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.geometry import only_areas
+from mitocount.figures.figure import Figure, positions_px, scores_of
+from mitocount.figures.scan import Scan
 from mitocount.hotspots.search import Search
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.regions import Outline, Region, check_on_slide, tumor_tissue
-from mitocount.results.figures import Figure, positions_px, scores_of
+from mitocount.results.bounds import find_bounds
 from mitocount.results.result import VERSION, Bounds, Result, Submission
-from mitocount.results.scan import Scan
-from mitocount.review.bounds import find_bounds
 from mitocount.scoring.schemes import Scheme
 from mitocount.scoring.tally import Tally, chance_of_count, search_for, tally, unless_top
 

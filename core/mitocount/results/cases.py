@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from mitocount.documents import Record
-from mitocount.errors import MitocountError
+from mitocount.base.documents import Record
+from mitocount.base.errors import MitocountError
 from mitocount.results.result import Result
 from mitocount.scoring.tally import Withheld
 

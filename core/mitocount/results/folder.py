@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from mitocount.annotations.geojson import format_geojson
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
 from mitocount.results.objects import result_objects
 from mitocount.results.result import Result
 

@@ -6,7 +6,7 @@ import zlib
 import shapely
 
 from mitocount.annotations.model import MARK, Annotation, Color
-from mitocount.results.figures import Figure, stable_id
+from mitocount.figures.figure import Figure, stable_id
 from mitocount.results.result import Result
 from mitocount.results.wording import count_text
 from mitocount.scoring.tally import Hotspot

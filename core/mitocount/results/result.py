@@ -6,11 +6,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from mitocount.documents import Record
+from mitocount.annotations.regions import Region
+from mitocount.base.documents import Record
+from mitocount.figures.figure import Figure
+from mitocount.figures.scan import MAX_FIGURES, Scan
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.regions import Region
-from mitocount.results.figures import Figure
-from mitocount.results.scan import MAX_FIGURES, Scan
 from mitocount.scoring.tally import Tally
 
 VERSION = version("mitocount")

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
-from mitocount.errors import MitocountError
-from mitocount.files import read_text
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import read_text
 from mitocount.hotspots.settings import Method
 from mitocount.results.cases import Case, case_of
 from mitocount.results.result import Result
-from mitocount.tables import format_table
+from mitocount.tables.table import format_table
 
 FORMAT_VERSION = 1
 _COUNTED = ("count", "score", "area_mm2", "full_area", "withheld", "status")

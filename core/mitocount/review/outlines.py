@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from mitocount.annotations.classes import meaning
 from mitocount.annotations.model import Annotation
-from mitocount.errors import MitocountError
-from mitocount.regions import UNCLASSIFIED, Outline, drawn_areas, outline_of
+from mitocount.annotations.regions import UNCLASSIFIED, Outline, drawn_areas, outline_of
+from mitocount.base.errors import MitocountError
 
 _SUBJECT = "the annotations"
 _SELECTED = "selected annotations"

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from mitocount.annotations.classes import may_be_mitosis, meaning
 from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import as_points, is_mitosis
-from mitocount.documents import validating
-from mitocount.errors import MitocountError
+from mitocount.base.documents import validating
+from mitocount.base.errors import MitocountError
+from mitocount.figures.figure import Figure, Verdict, keep_peoples_work
+from mitocount.figures.scan import Scan
 from mitocount.results.assessing import assess
-from mitocount.results.figures import Figure, Verdict, keep_peoples_work
+from mitocount.results.bounds import review_order
 from mitocount.results.objects import (
     FIGURE_CLASSES,
     FORMAT,
@@ -20,8 +22,6 @@ from mitocount.results.objects import (
     hotspot_objects,
 )
 from mitocount.results.result import Result
-from mitocount.results.scan import Scan
-from mitocount.review.bounds import review_order
 from mitocount.review.outlines import outline_now
 from mitocount.review.verdicts import added_figure, submit, with_added
 

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from mitocount.regions import tumor_tissue
+from mitocount.annotations.regions import tumor_tissue
 from mitocount.results.result import Result
 
 VIEW_UM = (400.0, 300.0)

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
-from mitocount.documents import validating
-from mitocount.errors import MitocountError
-from mitocount.matching import HIT_RADIUS_UM
+from mitocount.base.documents import validating
+from mitocount.base.errors import MitocountError
+from mitocount.figures.figure import Figure, Verdict, pair_up, stable_id
+from mitocount.figures.matching import HIT_RADIUS_UM
+from mitocount.figures.scan import Scan
 from mitocount.results.assessing import assess
-from mitocount.results.figures import Figure, Verdict, pair_up, stable_id
 from mitocount.results.result import Result, Submission
-from mitocount.results.scan import Scan
 
 
 def apply_verdicts(

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from mitocount.annotations.classes import may_be_mitosis, meaning
 from mitocount.annotations.formats import read_annotations
-from mitocount.annotations.images import listed
 from mitocount.annotations.points import coordinates_px, left_out, left_out_text, mitoses_of
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.annotations.regions import Outline
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.text import listed
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.regions import Outline
 from mitocount.scoring.schemes import Scheme
 from mitocount.scoring.tally import Tally, search_for, tally
 

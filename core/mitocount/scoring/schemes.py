@@ -10,8 +10,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from mitocount.documents import Document, Record, validating
-from mitocount.errors import MitocountError
+from mitocount.base.documents import Document, Record, validating
+from mitocount.base.errors import MitocountError
 
 _BUNDLED = Path(__file__).with_name("bundled")
 

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 import shapely
 
-from mitocount.documents import Record
-from mitocount.frames import UM2_PER_MM2, PixelSize
+from mitocount.base.documents import Record
+from mitocount.base.frames import UM2_PER_MM2, PixelSize
+from mitocount.base.geometry import Area
 from mitocount.hotspots.search import Search, Spot
 from mitocount.hotspots.settings import Method, SearchSettings
-from mitocount.regions import Area
 from mitocount.scoring.schemes import Scheme
 
 Withheld = Literal["small_area", "blur", "false_alarms"]

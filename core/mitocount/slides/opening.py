@@ -11,8 +11,8 @@ import numpy as np
 import openslide
 from PIL import Image
 
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize, qupath_bounds, slide_pixel_size
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize, qupath_bounds, slide_pixel_size
 from mitocount.slides.jpeg_tiles import jpeg_levels
 from mitocount.slides.levels import ArrayLevel, Level, OpenSlideLevel, on_white
 from mitocount.slides.slide import Slide

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 import openslide
 
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
-from mitocount.parallel import in_threads
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.threads import in_threads
 from mitocount.slides.levels import Level
 from mitocount.slides.stain import stained
 from mitocount.slides.tissue import OVERVIEW_MPP, overview_size

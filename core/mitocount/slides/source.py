@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from mitocount.frames import PixelSize
+from mitocount.base.frames import PixelSize
 
 
 class PixelSource(Protocol):

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 
 _WHITE = (255.0, 255.0, 255.0)
 _LEAST_STAIN = 5

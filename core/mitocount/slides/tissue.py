@@ -6,9 +6,9 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.annotations.model import only_areas, valid_area
-from mitocount.errors import MitocountError
-from mitocount.frames import UM2_PER_MM2, PixelSize
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import UM2_PER_MM2, PixelSize
+from mitocount.base.geometry import only_areas, valid_area
 from mitocount.slides.stain import check_brightfield, check_h_and_e, glass_color, stained
 
 OVERVIEW_MPP = 8.0

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy import stats
 
+from mitocount.base.kappa import kappa
 from mitocount.survival.findings import Z_95, BlandAltman, Correlation, Estimate, Undefined
 
 
@@ -38,16 +39,6 @@ def confusion_table(reference: np.ndarray, scores: np.ndarray, every_score: list
 
 
 def linear_kappa(confusion: np.ndarray) -> Estimate:
-    """With the large-sample variance of Fleiss, Cohen and Everitt."""
-    shares = confusion / confusion.sum()
-    rows, columns = shares.sum(1), shares.sum(0)
-    if min(np.count_nonzero(rows), np.count_nonzero(columns)) < 2:
+    if min(np.count_nonzero(confusion.sum(axis)) for axis in (0, 1)) < 2 or not (found := kappa(confusion)):
         raise Undefined("one of the counts gives every case the same score")
-    first, second = np.indices(shares.shape)
-    weights = 1 - np.abs(first - second) / (len(shares) - 1)
-    chance = rows @ weights @ columns
-    kappa = ((shares * weights).sum() - chance) / (1 - chance)
-    cells = weights - np.add.outer(weights @ columns, rows @ weights) * (1 - kappa)
-    variance = (shares * cells**2).sum() - (kappa - chance * (1 - kappa)) ** 2
-    error = math.sqrt(max(variance, 0) / confusion.sum()) / (1 - chance)
-    return Estimate.normal(kappa, error, within=(-1, 1))
+    return Estimate.normal(*found, within=(-1, 1))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
-from mitocount.annotations.images import listed
+from mitocount.base.text import listed
 from mitocount.survival import terms
 from mitocount.survival.agreement import bland_altman, confusion_table, linear_kappa, pearson
 from mitocount.survival.breakdown import breakdown
@@ -16,8 +16,8 @@ from mitocount.survival.cohort import Cohort
 from mitocount.survival.concordance import concordance, concordance_difference
 from mitocount.survival.curves import klein, log_rank
 from mitocount.survival.findings import (
-    Agreement,
     Basis,
+    CountAgreement,
     CountFindings,
     Difference,
     Group,
@@ -122,14 +122,14 @@ def _describe_groups(cohort: Cohort, notes: _Notes) -> list[Group]:
     return described
 
 
-def _agreement(cohort: Cohort, notes: _Notes) -> Agreement | None:
+def _agreement(cohort: Cohort, notes: _Notes) -> CountAgreement | None:
     if not cohort.plan.reference or cohort.plan.reference == notes.count:
         return None
     reference, counts = cohort.counts[cohort.plan.reference], cohort.counts[notes.count]
     pairs = reference.exact_pairs(counts)
     scores = [band.score for band in cohort.scheme.bands]
     confusion = confusion_table(reference.scores, counts.scores, scores)
-    return Agreement(
+    return CountAgreement(
         exact_pairs=len(pairs[0]),
         pearson=notes.attempt("Pearson's r", pearson, *pairs),
         bland_altman=notes.attempt("Bland-Altman analysis", bland_altman, *pairs),

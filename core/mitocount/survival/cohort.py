@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.scoring.schemes import Scheme
 from mitocount.survival import provenance
 from mitocount.survival.columns import Covariate, read_covariate, read_events, read_years
-from mitocount.survival.counts import Counts, read_counts
+from mitocount.survival.counts import CaseCounts, read_counts
 from mitocount.survival.curves import Outcomes
 from mitocount.survival.inclusion import Inclusion
 from mitocount.survival.plan import Plan
@@ -26,7 +26,7 @@ class Cohort:
     inclusion: Inclusion
     outcomes: Outcomes
     event_coding: str
-    counts: dict[str, Counts]
+    counts: dict[str, CaseCounts]
     columns: dict[str, Covariate]  # the covariates, and those that are only described
 
     def groups(self, count: str) -> dict[int, Outcomes]:
@@ -96,7 +96,7 @@ def _outcomes(records: Records, plan: Plan) -> tuple[np.ndarray, np.ndarray, str
     return years, *read_events(records.holding(plan.event), plan.event, plan.event_values)
 
 
-def _counts(records: Records, plan: Plan, name: str, scheme: Scheme) -> Counts:
+def _counts(records: Records, plan: Plan, name: str, scheme: Scheme) -> CaseCounts:
     table = records.holding(name, clinical=False)
     counts = read_counts(table, name, scheme, provenance.lower_bounds(records, name))
     provenance.check_scores(records, plan, name, counts)

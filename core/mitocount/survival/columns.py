@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mitocount.annotations.images import listed
-from mitocount.cells import is_number
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed, plain
 from mitocount.survival.plan import UNITS_PER_YEAR
-from mitocount.tables import Table, plain
+from mitocount.tables.numbers import is_number
+from mitocount.tables.table import Table
 
 MAX_LEVELS = 20
 MAX_YEARS = 120

@@ -9,7 +9,7 @@ from lifelines import CoxPHFitter
 from lifelines.exceptions import ConvergenceError
 from lifelines.statistics import proportional_hazard_test
 
-from mitocount.annotations.images import listed
+from mitocount.base.text import listed
 from mitocount.survival.concordance import concordance
 from mitocount.survival.curves import Outcomes
 from mitocount.survival.findings import Z_95, CoxModel, Term, Undefined

@@ -4,7 +4,7 @@ from typing import Literal
 
 from scipy import stats
 
-from mitocount.documents import Document, Record
+from mitocount.base.documents import Document, Record
 from mitocount.scoring.schemes import Scheme
 from mitocount.survival.plan import Plan
 
@@ -93,7 +93,7 @@ class Correlation(Estimate):
     p: float
 
 
-class Agreement(Record):
+class CountAgreement(Record):
     exact_pairs: int
     pearson: Correlation | None
     bland_altman: BlandAltman | None
@@ -108,7 +108,7 @@ class CountFindings(Record):
     univariate: CoxModel | None
     multivariate: CoxModel | None
     concordance: dict[Basis, Estimate]
-    agreement: Agreement | None
+    agreement: CountAgreement | None
 
     @property
     def models(self) -> dict[str, CoxModel]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mitocount.annotations.images import listed
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed
 from mitocount.survival.findings import LeftOut, Step
 from mitocount.survival.records import Records, match
 

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from mitocount.documents import Record
+from mitocount.base.documents import Record
 
 UNITS_PER_YEAR = {"years": 1.0, "months": 12.0, "days": 365.25}
 

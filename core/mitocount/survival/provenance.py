@@ -5,11 +5,11 @@ from collections import Counter
 
 import numpy as np
 
-from mitocount.annotations.images import listed
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed
 from mitocount.scoring.schemes import Scheme, bundled_schemes, load_scheme
 from mitocount.survival.columns import canonical, read_numbers, refuse
-from mitocount.survival.counts import Counts
+from mitocount.survival.counts import CaseCounts
 from mitocount.survival.plan import Plan
 from mitocount.survival.records import Records
 
@@ -78,7 +78,7 @@ def choose_scheme(records: Records, plan: Plan) -> Scheme:
     return load_scheme(name, plan.area_mm2 or area_mm2)
 
 
-def check_scores(records: Records, plan: Plan, count: str, counts: Counts) -> None:
+def check_scores(records: Records, plan: Plan, count: str, counts: CaseCounts) -> None:
     """A user's scheme may bear a bundled one's name, and have other bands."""
     table, column = records.tables[0], _beside(count, "score")
     if _schemes(records) and not (plan.scheme or plan.area_mm2):

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mitocount.annotations.images import listed
-from mitocount.errors import MitocountError
-from mitocount.tables import Columns, Table, read_table
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed
+from mitocount.tables.table import Columns, Table, read_table
 
 MAX_CASES = 20_000
 _ID_HEADINGS = ("case id", "case number", "case no", "patient id", "patient", "subject id", "subject", "id")

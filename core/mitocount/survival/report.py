@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
-from mitocount.errors import MitocountError
-from mitocount.files import first_among, write_files
-from mitocount.report.pages import data_url, render
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import first_among, write_files
+from mitocount.base.pages import data_url, render
 from mitocount.survival import wording
 from mitocount.survival.cohort import Cohort
-from mitocount.survival.figures import draw_figures
 from mitocount.survival.findings import Study
+from mitocount.survival.plots import draw_figures
 from mitocount.survival.sheets import sheets
 
 _FIGURE_FILE = re.compile(r"(kaplan-meier|forest|scatter|bland-altman)-\d-[a-z0-9-]*\.(svg|png)")
@@ -28,7 +28,7 @@ def write_report(cohort: Cohort, study: Study, out: str | Path) -> Path:
     sources = [table.path for table in cohort.inclusion.records.tables]
     page = out / "survival.html"
     files[out / "survival.json"] = study.model_dump_json(indent=1)
-    files[page] = render("survival.html", study=study, images=images, sources=sources, say=wording)
+    files[page] = render("survival/report.html", study=study, images=images, sources=sources, say=wording)
     if source := first_among(sources, files):
         raise MitocountError(source, "the report would overwrite this table", "Choose another --out")
     write_files(files)

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mitocount.cells import parse_number
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.survival.columns import MISSING, canonical, read_numbers
-from mitocount.tables import Table
+from mitocount.tables.numbers import parse_number
+from mitocount.tables.table import Table
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)
-class Rule:
+class Criterion:
     column: str
     sign: str
     value: str
@@ -41,11 +41,11 @@ def _comparable(cell: str) -> str:
     return re.sub(r"^(-?\d+)[.,](\d+?)0*$", r"\1.\2", canonical(cell))
 
 
-def parse_rule(text: str) -> Rule:
+def parse_rule(text: str) -> Criterion:
     parts = re.fullmatch(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*([^<>=!\s].*?)\s*", text)
     if not parts:
         raise MitocountError(f"--include {text!r}", "it is no rule", "Write it like 'age<81' or 'sex=female'")
-    rule = Rule(parts[1], parts[2].replace("==", "="), parts[3])
+    rule = Criterion(parts[1], parts[2].replace("==", "="), parts[3])
     if rule.sign in _ORDERS and ("," in rule.value or not math.isfinite(parse_number(rule.value, "."))):
         raise MitocountError(f"--include {text!r}", f"{rule.value!r} is no number", "Write it like 2.5")
     return rule

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from mitocount.documents import Record
+from mitocount.base.documents import Record
 from mitocount.survival.findings import Estimate, Study
-from mitocount.tables import format_table
+from mitocount.tables.table import format_table
 
 _INTERVAL = ("value", "low", "high")
 Rows = Iterator[Sequence[object]]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.survival.cohort import Cohort
 from mitocount.survival.cox import fit_cox, redundant_terms
 from mitocount.survival.findings import CoxModel, Undefined

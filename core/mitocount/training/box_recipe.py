@@ -11,14 +11,15 @@ import numpy as np
 import torch
 from torch import nn
 
+from mitocount.datasets.dataset import Dataset, digest
 from mitocount.models.architectures import load_network
 from mitocount.models.boxes import boxes_around, centres_of
+from mitocount.models.training_run import TrainingPlan
 from mitocount.training.augment import rescan, restain
-from mitocount.training.dataset import Dataset, digest
+from mitocount.training.box_images import Patch, Patches
 from mitocount.training.loading import load
 from mitocount.training.loop import FINE_TUNING_PACE
-from mitocount.training.patches import Patch, Patches
-from mitocount.training.plan import Plan, StagePlan
+from mitocount.training.plan import StagePlan
 from mitocount.training.team import team_size
 
 
@@ -26,7 +27,7 @@ from mitocount.training.team import team_size
 class Setting:
     """What a recipe trains on, and where."""
 
-    plan: Plan
+    plan: TrainingPlan
     dataset: Dataset
     mpp: float
     box_um: float
@@ -34,7 +35,7 @@ class Setting:
     workers: int
 
 
-class Batch(NamedTuple):
+class BoxBatch(NamedTuple):
     pixels: torch.Tensor
     mitoses: list[torch.Tensor]  # boxes
     lookalikes: list[torch.Tensor]
@@ -72,15 +73,15 @@ class BoxRecipe(ABC):
         origin = stage.origin and stage.origin.sha256
         self.identity = digest(samples, plan.model_dump_json(), setting.box_um, origin, self.steps)
 
-    def batches(self, epoch: int, average: nn.Module) -> Iterator[Batch]:
+    def batches(self, epoch: int, average: nn.Module) -> Iterator[BoxBatch]:
         return self.drawn(self.patches, (self.seed, epoch), self.steps)
 
-    def drawn(self, patches: Patches, seed: tuple[int, int], steps: int) -> Iterator[Batch]:
+    def drawn(self, patches: Patches, seed: tuple[int, int], steps: int) -> Iterator[BoxBatch]:
         device, side_px = self.setting.device, self.setting.box_um / self.setting.mpp
         draw = partial(_draw_batch, patches, self.BATCH, self.varies_stain)
         for drawn in load(draw, seed, steps, self.setting.workers):
             pixels, mitoses, lookalikes, known, scanners = zip(*drawn, strict=True)
-            yield Batch(
+            yield BoxBatch(
                 torch.stack(pixels).to(device),
                 [boxes_around(each.to(device), side_px) for each in mitoses],
                 [boxes_around(each.to(device), side_px) for each in lookalikes],
@@ -89,7 +90,7 @@ class BoxRecipe(ABC):
             )
 
     @abstractmethod
-    def loss(self, batch: Batch) -> torch.Tensor: ...
+    def loss(self, batch: BoxBatch) -> torch.Tensor: ...
 
 
 def _draw_batch(patches: Patches, size: int, varies_stain: bool, rng: np.random.Generator) -> list[Patch]:

@@ -9,16 +9,16 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from mitocount.datasets.dataset import Dataset, Sample, digest
 from mitocount.detection.cascade import Cascade
+from mitocount.evaluation.validation import LEAST_SCORE, detect_samples
 from mitocount.models.architectures import load_network
 from mitocount.models.folder import Model, StageName
 from mitocount.models.network import PLAIN, PointNetwork, run_network
-from mitocount.training.dataset import Dataset, Sample, digest
 from mitocount.training.loading import load
 from mitocount.training.loop import FINE_TUNING_PACE, annealed
-from mitocount.training.mosaics import Mosaics
+from mitocount.training.screen_images import Mosaics
 from mitocount.training.team import team_size
-from mitocount.training.validation import LEAST_SCORE, detect_samples
 
 MPP = 0.5
 _BATCH = 8

@@ -8,14 +8,15 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from mitocount.detection.cascade import Cascade, Network, cut_patch
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.progress import Progress
+from mitocount.datasets.dataset import Sample
+from mitocount.datasets.marks import near
+from mitocount.detection.cascade import Cascade, cut_patch
+from mitocount.evaluation.validation import LEAST_SCORE, detect_samples, framed, to_framed_px
 from mitocount.models.features import PATCH_UM, FeatureJudge
-from mitocount.progress import Progress
-from mitocount.training.cuts import Spot
-from mitocount.training.dataset import Sample
-from mitocount.training.marks import near
-from mitocount.training.validation import LEAST_SCORE, detect_samples, framed, to_framed_px
+from mitocount.models.peaks import Network
+from mitocount.training.augment import Spot
 
 _MOST_PER_CLASS = 10_000  # bounds the memory
 _AT_ONCE = 64

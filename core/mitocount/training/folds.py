@@ -4,22 +4,22 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from mitocount.base.progress import Progress, silent
+from mitocount.datasets.dataset import read_dataset
+from mitocount.datasets.layout import FOLDS
 from mitocount.evaluation.datasets import evaluate_model, scorable
 from mitocount.evaluation.scoring import Evaluation
 from mitocount.models.folder import Model, models_folder
-from mitocount.progress import Progress, silent
-from mitocount.training.dataset import read_dataset
-from mitocount.training.layout import FOLDS
-from mitocount.training.plan import Plan
+from mitocount.models.training_run import TrainingPlan
 from mitocount.training.team import by_leader
 
 
 def train_folds(
     folder: Path,
-    plan: Plan,
+    plan: TrainingPlan,
     name: str,
     out: Path | None,
-    train: Callable[[Path, Plan, str, Path], Model],
+    train: Callable[[Path, TrainingPlan, str, Path], Model],
     device: str | None = None,
     progress: Progress = silent,
 ) -> list[tuple[Model, Evaluation]]:

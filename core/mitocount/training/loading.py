@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
-from mitocount.errors import MitocountError
-from mitocount.parallel import cores
+from mitocount.base.errors import MitocountError
+from mitocount.base.threads import cores
 from mitocount.training.team import rank
 
 Draw = Callable[[np.random.Generator], Any]

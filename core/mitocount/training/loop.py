@@ -13,9 +13,9 @@ from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
-from mitocount.progress import Progress
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
+from mitocount.base.progress import Progress
 from mitocount.training.team import by_leader, rank, team_size
 
 FINE_TUNING_PACE = 0.15  # of a recipe's learning rate, so that what the model knew is not lost

@@ -9,20 +9,20 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from mitocount.detection.cascade import Cascade, Network
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.datasets.dataset import digest
+from mitocount.datasets.marks import near
+from mitocount.detection.cascade import Cascade
+from mitocount.evaluation.validation import RIM_UM, detect_samples
 from mitocount.models.architectures import load_network
 from mitocount.models.patch_judge import PatchJudge
-from mitocount.training.augment import rescan, restain
+from mitocount.models.peaks import Network
+from mitocount.training.augment import Spot, cut_at, rescan, restain
 from mitocount.training.box_recipe import Setting
-from mitocount.training.cuts import Spot, cut_at
-from mitocount.training.dataset import digest
 from mitocount.training.loading import load
 from mitocount.training.loop import FINE_TUNING_PACE, annealed
-from mitocount.training.marks import near
 from mitocount.training.plan import StagePlan
 from mitocount.training.team import team_size
-from mitocount.training.validation import RIM_UM, detect_samples
 
 PATCH_PX = 40
 _MITOSES, _LOOKALIKES, _ALARMS = 28, 12, 24  # in a batch

@@ -1,16 +1,11 @@
 """What to train: the user's options, completed from the recipe or from the model to start from."""
 
-from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from pydantic import Field
-
-from mitocount.documents import Document, Record
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import MAGNIFICATIONS
 from mitocount.models.folder import Model
-
-RUN_FILE = "training.json"
-MAGNIFICATIONS = {20: 0.5, 40: 0.25}
+from mitocount.models.training_run import TrainingPlan
 
 
 class Kind(NamedTuple):
@@ -32,41 +27,6 @@ SECOND_STAGES = {
 }
 SMALL = ("fast", "patch")  # the recipes whose networks get a graph for the CPU
 
-_BACKBONE = r"^\w[\w.]*$"
-
-
-class Plan(Record):
-    """None is left to the recipe, or to the model to start from."""
-
-    recipe: Literal["fast", "faster-rcnn", "retinanet"] | None = None
-    backbone: str | None = Field(None, pattern=_BACKBONE)
-    epochs: int | None = Field(None, ge=0)
-    second_stage: Literal["none", "patch", "fast", "densenet"] | None = None
-    second_backbone: str | None = Field(None, pattern=_BACKBONE)
-    second_epochs: int | None = Field(None, ge=0)
-    start_from: str | None = None
-    random_start: bool = False
-    magnification: Literal[20, 40] | None = None
-    patch_px: int = Field(512, ge=64, le=1024, multiple_of=32)
-    thresholds: Literal["density", "paper"] = "density"
-    screening: Path | None = None
-    validate_on: tuple[str, ...] = Field((), exclude_if=lambda cases: not cases)  # runs keep their identity
-    fold: Literal[1, 2, 3] | None = None
-    seed: int = Field(0, ge=0, lt=2**32)
-
-
-class Run(Document):
-    """Stored beside a trained model, so that the run can be repeated on a refined dataset."""
-
-    plan: Plan
-    identity: str
-    dataset_revision: int
-    versions: dict[str, str]
-
-
-def stored_run(model: Model) -> Run | None:
-    return Run.load(path) if (path := model.folder / RUN_FILE).exists() else None
-
 
 class StagePlan(NamedTuple):
     recipe: str
@@ -76,7 +36,7 @@ class StagePlan(NamedTuple):
     origin: Model | None  # whose stage of the same name is fine-tuned
 
 
-def stages_of(plan: Plan, origin: Model | None) -> tuple[float, StagePlan, StagePlan | None]:
+def stages_of(plan: TrainingPlan, origin: Model | None) -> tuple[float, StagePlan, StagePlan | None]:
     """The pixel size, the detector and the judge."""
     first = _stage(RECIPES, plan.recipe, plan.backbone, plan.epochs, origin, "detector")
     if origin and not first.origin:

@@ -7,8 +7,8 @@ from torch import nn
 from torchvision.models.detection.rpn import concat_box_prediction_layers
 
 from mitocount.models.faster_rcnn import FasterRcnn, share_of_patch
-from mitocount.training.box_recipe import Batch, BoxRecipe, Setting, is_known
-from mitocount.training.patches import Patches
+from mitocount.training.box_images import Patches
+from mitocount.training.box_recipe import BoxBatch, BoxRecipe, Setting, is_known
 from mitocount.training.plan import StagePlan
 
 _RATE, _MOMENTUM = 0.01, 0.9
@@ -35,7 +35,7 @@ class RcnnRecipe(BoxRecipe):
         sampler.batch_size_per_image = max(_LEAST_REGIONS, round(sampler.batch_size_per_image * share))
         self.most_proposals = round(self.detector.rpn.train().post_nms_top_n() * share)
 
-    def loss(self, batch: Batch) -> torch.Tensor:
+    def loss(self, batch: BoxBatch) -> torch.Tensor:
         """torchvision's four losses, weighed equally, less every negative that nobody vouched for."""
         rpn, heads = self.detector.rpn, self.detector.roi_heads
         images, features = self.detector.features(batch.pixels)

@@ -10,8 +10,8 @@ from torch.nn import functional
 from torchvision.ops import Conv2dNormActivation, box_iou, sigmoid_focal_loss
 
 from mitocount.models.retinanet import RetinaNet, moves_to
-from mitocount.training.box_recipe import Batch, BoxRecipe, Setting, is_known
-from mitocount.training.patches import NO_SCANNER
+from mitocount.training.box_images import NO_SCANNER
+from mitocount.training.box_recipe import BoxBatch, BoxRecipe, Setting, is_known
 from mitocount.training.plan import StagePlan
 
 _RATE = 5e-4
@@ -61,7 +61,7 @@ class RetinaNetRecipe(BoxRecipe):
             self.optimizer, _RATE * self.pace, self.epochs * self.steps + 4, pct_start=0.3
         )
 
-    def loss(self, batch: Batch) -> torch.Tensor:
+    def loss(self, batch: BoxBatch) -> torch.Tensor:
         anchors, logits, moves, deepest = self.detector.predict(batch.pixels)
         total, hits = logits.new_zeros(()), 0
         for logit, move, boxes, known in zip(logits, moves, batch.mitoses, batch.known, strict=True):

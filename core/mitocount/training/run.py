@@ -8,24 +8,25 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from mitocount.detection.cascade import Network
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
+from mitocount.base.progress import Progress, silent
+from mitocount.datasets.dataset import Dataset, digest, read_dataset
+from mitocount.datasets.layout import read_manifest
 from mitocount.models.config import ModelConfig
 from mitocount.models.folder import CONFIG_FILE, Model, StageName, load_model
 from mitocount.models.network import run_network
+from mitocount.models.peaks import Network
 from mitocount.models.runtime import graph_network
 from mitocount.models.saving import pack_stage, save_model
-from mitocount.progress import Progress, silent
+from mitocount.models.training_run import RUN_FILE, Run, TrainingPlan
 from mitocount.training.box_recipe import Setting
-from mitocount.training.dataset import Dataset, digest, read_dataset
+from mitocount.training.calibration import calibrated
 from mitocount.training.fast_recipe import screening_examples
-from mitocount.training.layout import read_manifest
 from mitocount.training.loading import default_workers
-from mitocount.training.plan import RUN_FILE, SMALL, Plan, Run, StagePlan, stages_of
+from mitocount.training.plan import SMALL, StagePlan, stages_of
 from mitocount.training.stages import train_stages
 from mitocount.training.team import by_leader
-from mitocount.training.thresholds import calibrated
 
 _CHECKPOINTS = ".checkpoints"
 _BOX_TILE_PX = 448  # 512 with its halo
@@ -33,7 +34,7 @@ _BOX_TILE_PX = 448  # 512 with its halo
 
 def train_model(
     folder: Path,
-    plan: Plan,
+    plan: TrainingPlan,
     name: str,
     out: Path,
     device: torch.device,

@@ -6,11 +6,11 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from mitocount.base.progress import Progress
 from mitocount.models.architectures import load_network
 from mitocount.models.features import FeatureJudge
 from mitocount.models.folder import StageName
 from mitocount.models.network import run_network
-from mitocount.progress import Progress
 from mitocount.training.box_recipe import Setting
 from mitocount.training.fast_recipe import FastRecipe
 from mitocount.training.feature_judge import fit_regression

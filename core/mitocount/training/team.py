@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import torch
 from torch import distributed
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.models.runtime import choose_device
 
 Value = TypeVar("Value")

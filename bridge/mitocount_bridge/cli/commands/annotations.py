@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount_bridge.cli import options
 from mitocount_bridge.cli.output import answer, progress_bar
 
 if TYPE_CHECKING:
-    from mitocount.agreement.study import Study
+    from mitocount.agreement.study import AnnotatorStudy
     from mitocount.annotations.writing import Draft
 
 _frame = options.together(
@@ -47,7 +47,9 @@ def _frame_of(slide: Path | None, mpp: float | None) -> dict[str, Any]:
         return {"mpp": opened.pixel_size, "offset_px": opened.offset_px}
 
 
-def _study(sources: Sequence[Path], slide: Path | None, mpp: float | None, **choices: Any) -> "Study":
+def _study(
+    sources: Sequence[Path], slide: Path | None, mpp: float | None, **choices: Any
+) -> "AnnotatorStudy":
     from mitocount_bridge.projects.reading import open_study
 
     study = open_study(sources, **_frame_of(slide, mpp), **choices)

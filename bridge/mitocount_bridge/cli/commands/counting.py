@@ -97,8 +97,8 @@ def _show(result: "Result", out: Path, as_json: bool) -> None:
 def detect(images: tuple[Path, ...], out: Path, as_json: bool, **settings: Any) -> None:
     """List the figures in slides or plain images."""
     import mitocount
-    from mitocount.files import write_files
-    from mitocount.tables import format_table
+    from mitocount.base.files import write_files
+    from mitocount.tables.table import format_table
 
     if out.suffix.lower() != ".csv":
         raise mitocount.MitocountError(

@@ -46,9 +46,9 @@ def evaluate(
     **rest: Any,
 ) -> None:
     """Give precision, recall and F1: of --predictions against --truth, or of a --model on a --dataset."""
-    from mitocount.documents import validating
+    from mitocount.base.documents import validating
+    from mitocount.datasets.layout import BOX_UM, read_manifest
     from mitocount.evaluation.views import Rule
-    from mitocount.training.layout import BOX_UM, read_manifest
 
     files = {key: rest.pop(key) for key in _OF_FILES}
     lacking = [f"--{key}" for key in _OF_FILES[:3] if files[key] is None]

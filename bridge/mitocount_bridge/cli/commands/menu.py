@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from mitocount.errors import MitocountError
-from mitocount.files import write_files
+from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
 from mitocount_bridge.cli import options
 from mitocount_bridge.cli.output import answer
 from mitocount_bridge.menu import installer_script, run_installer

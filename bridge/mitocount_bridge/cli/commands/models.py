@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount.models.published import PUBLISHED, UNVERIFIED
 from mitocount_bridge.cli import options
 from mitocount_bridge.cli.output import answer, progress_bar

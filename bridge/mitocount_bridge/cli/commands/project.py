@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from mitocount.errors import MitocountError
+from mitocount.base.errors import MitocountError
 from mitocount_bridge.cli import options
 from mitocount_bridge.cli.commands.annotations import places, show_draft, with_notes
 from mitocount_bridge.cli.output import answer, progress_bar

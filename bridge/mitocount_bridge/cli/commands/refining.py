@@ -74,11 +74,11 @@ def apply(
     **settings: Any,
 ) -> None:
     """Read the verdicts in PROJECTS, from 'refine offer' or from routine counts, into a new DATASET."""
+    from mitocount.datasets.cases import read_case_table
+    from mitocount.datasets.census import census, census_text
+    from mitocount.datasets.dataset import read_samples
+    from mitocount.datasets.layout import read_manifest
     from mitocount.models.folder import BUNDLED_NAME
-    from mitocount.training.cases import read_case_table
-    from mitocount.training.census import census, census_text
-    from mitocount.training.dataset import read_samples
-    from mitocount.training.layout import read_manifest
     from mitocount.training.refining.applying import refine_dataset
     from mitocount_bridge.training.reviews import offer_in, read_reviews
 

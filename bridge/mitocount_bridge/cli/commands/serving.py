@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from mitocount.home import home
+from mitocount.base.home import home
 from mitocount_bridge.cli import options
 
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)

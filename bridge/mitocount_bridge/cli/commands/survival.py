@@ -41,7 +41,7 @@ def _columns(*names: str, **settings: Any) -> options.Decorator:
 @options.as_json
 def survival(table: Path, clinical: Path | None, out: Path | None, as_json: bool, **choices: Any) -> None:
     """Test the counts in a CSV or Excel table against survival."""
-    from mitocount.documents import validating
+    from mitocount.base.documents import validating
     from mitocount.survival import Plan, analyse, read_cohort, write_report
 
     with validating("survival"):

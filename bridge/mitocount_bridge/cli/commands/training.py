@@ -68,12 +68,12 @@ def make(
     **settings: Any,
 ) -> None:
     """Cut patches from annotated slides, and split their patients into three folds and a hold-out set."""
-    from mitocount.documents import validating
-    from mitocount.training.cases import read_case_table
-    from mitocount.training.census import census, census_text
-    from mitocount.training.cutting.making import make_dataset
-    from mitocount.training.cutting.tiling import Cutting
-    from mitocount.training.dataset import read_samples
+    from mitocount.base.documents import validating
+    from mitocount.datasets.cases import read_case_table
+    from mitocount.datasets.census import census, census_text
+    from mitocount.datasets.dataset import read_samples
+    from mitocount.datasets.making import make_dataset
+    from mitocount.datasets.tiling import Cutting
     from mitocount_bridge.training.sources import gather
 
     with validating("the options"):
@@ -131,17 +131,17 @@ def train(
     **settings: Any,
 ) -> None:
     """Train a detector on DATASET. After a stop, the same command goes on from the last epoch."""
-    from mitocount.documents import validating
+    from mitocount.base.documents import validating
+    from mitocount.base.progress import silent
+    from mitocount.datasets.layout import read_manifest
     from mitocount.models.naming import place_for
-    from mitocount.progress import silent
-    from mitocount.training.layout import read_manifest
-    from mitocount.training.plan import Plan
+    from mitocount.models.training_run import TrainingPlan
 
     if folds and settings["fold"]:
         raise click.UsageError("Give --fold or --folds, not both.")
     name, folder = place_for(name, out)
     with validating("the training options"):
-        plan = Plan(**settings)
+        plan = TrainingPlan(**settings)
     read_manifest(dataset)  # before torch, which takes seconds to load
     from mitocount.training.folds import train_folds
     from mitocount.training.run import train_model

@@ -1,1 +1,1 @@
-"""From annotated slides to a dataset."""
+"""The dataset calls under the names that the manual gave them in 0.2."""

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mitocount.errors import MitocountError
-from mitocount.frames import PixelSize
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.datasets.cases import CaseRow
+from mitocount.datasets.dataset import digest, read_samples
+from mitocount.datasets.layout import MANIFEST_FILE, read_manifest
+from mitocount.datasets.marks import Marks
+from mitocount.datasets.writing import new_dataset
 from mitocount.slides.opening import open_slide
-from mitocount.training.cases import CaseRow
-from mitocount.training.dataset import digest, read_samples
-from mitocount.training.layout import MANIFEST_FILE, read_manifest
-from mitocount.training.marks import Marks
 from mitocount.training.refining.offers import Offered
 from mitocount.training.refining.revision import Revision
-from mitocount.training.writing import new_dataset
 
 
 @dataclass(frozen=True)

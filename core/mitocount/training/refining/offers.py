@@ -12,20 +12,21 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from mitocount.documents import Document, Record
+from mitocount.base.documents import Document, Record
+from mitocount.base.frames import PixelSize
+from mitocount.base.progress import Progress, silent
+from mitocount.datasets.dataset import Sample, pixels_around
+from mitocount.datasets.marks import near
+from mitocount.detection.scanning import model_info
 from mitocount.evaluation.datasets import detections
-from mitocount.frames import PixelSize
+from mitocount.figures.figure import Figure, stable_id
+from mitocount.figures.scan import Scan, SlideInfo
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.models.folder import Model
-from mitocount.progress import Progress, silent
 from mitocount.results.assessing import assess
-from mitocount.results.figures import Figure, stable_id
 from mitocount.results.result import Result
-from mitocount.results.scan import ModelInfo, Scan, SlideInfo
 from mitocount.scoring.schemes import load_scheme
 from mitocount.slides.pyramid import write_image
-from mitocount.training.dataset import Sample, pixels_around
-from mitocount.training.marks import near
 
 OFFER_FILE = "refine.json"
 SHEET_MPP = 0.25
@@ -101,7 +102,7 @@ def write_sheet(path: Path, cells: Sequence[Offered], samples: Sequence[Sample],
     scan = Scan(
         slide=SlideInfo(name=path.name, width_px=width, height_px=height),
         pixel_size=PixelSize.given(SHEET_MPP),
-        model=ModelInfo.of(model).but(false_alarms_per_mm2=None),
+        model=model_info(model).but(false_alarms_per_mm2=None),
         tissue_px=whole,
         scanned_px=whole,
         blurred_px=shapely.MultiPolygon(),

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from mitocount.base.progress import Progress, silent
+from mitocount.datasets.dataset import read_samples
 from mitocount.evaluation.datasets import evaluate_model
 from mitocount.evaluation.scoring import Evaluation
 from mitocount.models.folder import BUNDLED_NAME, Model, load_model
 from mitocount.models.naming import place_for
-from mitocount.progress import Progress, silent
-from mitocount.training.dataset import read_samples
-from mitocount.training.plan import Plan, stored_run
+from mitocount.models.training_run import TrainingPlan, stored_run
 from mitocount.training.run import train_model
 from mitocount.training.team import joined
 
@@ -34,7 +34,7 @@ def retrain(
     """A model of the user's is trained again as it was. The bundled and the published ones are fine-tuned."""
     old = load_model(model)
     run = None if model == BUNDLED_NAME else stored_run(old)
-    plan = run.plan if run else Plan(start_from=model)
+    plan = run.plan if run else TrainingPlan(start_from=model)
     plan = plan.but(epochs=epochs) if epochs else plan
     licence = old.config.licence
     with joined(device) as where:

@@ -9,14 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from mitocount.annotations.images import image_key
-from mitocount.errors import MitocountError
-from mitocount.matching import HIT_RADIUS_UM
-from mitocount.slides.slide import Slide
-from mitocount.tables import plain
-from mitocount.training.cases import CaseRow
-from mitocount.training.cutting.patches import check_slide, cut_crop
-from mitocount.training.dataset import Sample, pixels_around
-from mitocount.training.layout import (
+from mitocount.base.errors import MitocountError
+from mitocount.base.text import plain
+from mitocount.datasets.cases import CaseRow
+from mitocount.datasets.dataset import Sample, pixels_around
+from mitocount.datasets.layout import (
     IMAGE_COLUMNS,
     IMAGES_FILE,
     MARKS,
@@ -25,16 +22,19 @@ from mitocount.training.layout import (
     POINTS_FILE,
     case_key,
 )
-from mitocount.training.marks import Marks
+from mitocount.datasets.marks import Marks
+from mitocount.datasets.tiling import check_slide, cut_crop
+from mitocount.datasets.writing import DatasetDraft, Row, read_rows
+from mitocount.figures.matching import HIT_RADIUS_UM
+from mitocount.slides.slide import Slide
 from mitocount.training.refining.offers import CELL_UM, Offered, centres_um, image_hash
-from mitocount.training.writing import Draft, Row, read_rows
 
 _PAINTED = 245  # white, less what JPEG does to it
 _NO_MARKS = Marks(*np.empty((3, 0, 2)))
 
 
 class Revision:
-    def __init__(self, folder: Path, samples: Sequence[Sample], draft: Draft) -> None:
+    def __init__(self, folder: Path, samples: Sequence[Sample], draft: DatasetDraft) -> None:
         self.draft, self.samples = draft, {sample.file: sample for sample in samples}
         self.outcomes: Counter[str] = Counter()
         self.mpp = statistics.mode(sample.mpp for sample in samples)

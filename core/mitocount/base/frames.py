@@ -1,0 +1,78 @@
+"""Every conversion between frames.
+
+Files hold level-0 pixels as QuPath shows them. Geometry is done in µm from the same origin.
+OpenSlide's own frame starts earlier, by the slide's bounds.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Literal
+
+import numpy as np
+import shapely
+from pydantic import Field
+from shapely.geometry.base import BaseGeometry
+
+from mitocount.base.documents import Record
+from mitocount.base.errors import MitocountError
+
+FINEST_MPP, COARSEST_MPP = 0.05, 0.6
+UM2_PER_MM2 = 1e6
+
+
+class PixelSize(Record):
+    x_um: float = Field(ge=0.001, le=1000)
+    y_um: float = Field(ge=0.001, le=1000)
+    source: Literal["slide", "user"] = "user"
+
+    @classmethod
+    def given(cls, mpp: "float | PixelSize") -> "PixelSize":
+        if isinstance(mpp, PixelSize):
+            return mpp
+        if not 0.001 <= mpp <= 1000:
+            raise MitocountError("--mpp", f"{mpp:g} is not a pixel size", "Give µm per pixel, such as 0.25")
+        return cls(x_um=mpp, y_um=mpp)
+
+    @property
+    def um(self) -> np.ndarray:
+        """Multiply pixels by this for µm."""
+        return np.array([self.x_um, self.y_um])
+
+    def to_um(self, geometry_px: BaseGeometry) -> BaseGeometry:
+        return shapely.transform(geometry_px, lambda xy: xy * self.um)
+
+    def to_px(self, geometry_um: BaseGeometry) -> BaseGeometry:
+        return shapely.transform(geometry_um, lambda xy: xy / self.um)
+
+    def area_mm2(self, geometry_px: BaseGeometry) -> float:
+        return float(geometry_px.area) * self.x_um * self.y_um / UM2_PER_MM2
+
+
+def slide_pixel_size(
+    name: str, stated: tuple[float, float] | None, mpp: float | PixelSize | None
+) -> PixelSize:
+    """The user's pixel size, else the slide's, if mitoses can be seen at it."""
+    remedy = "Give the true size in µm with --mpp (about 0.25 at 40×, 0.5 at 20×)"
+    if mpp is not None:
+        given = PixelSize.given(mpp)
+        stated = (given.x_um, given.y_um)
+    if stated is None:
+        raise MitocountError(name, "it states no pixel size", remedy)
+    for size in stated:
+        if not FINEST_MPP <= size <= COARSEST_MPP:
+            fault = "too coarse to show mitoses" if COARSEST_MPP < size < math.inf else "not plausible"
+            limits = f"it must be {FINEST_MPP} to {COARSEST_MPP}"
+            raise MitocountError(name, f"a pixel size of {size:.4g} µm is {fault} ({limits})", remedy)
+    return given if mpp is not None else PixelSize(x_um=stated[0], y_um=stated[1], source="slide")
+
+
+def qupath_bounds(properties: Mapping[str, str], size_px: tuple[int, int]) -> tuple[int, int, int, int]:
+    """Where QuPath's image lies in OpenSlide's level 0: x, y, width and height."""
+    keys = [f"openslide.bounds-{part}" for part in ("x", "y", "width", "height")]
+    if not all(key in properties for key in keys):
+        return 0, 0, *size_px
+    x, y, width, height = (int(properties[key]) for key in keys)
+    return x, y, width, height
+
+
+MAGNIFICATIONS = {20: 0.5, 40: 0.25}

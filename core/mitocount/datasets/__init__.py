@@ -1,0 +1,1 @@
+"""Labelled images for training and evaluation, and cutting them from slides."""

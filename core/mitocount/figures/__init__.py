@@ -1,0 +1,1 @@
+"""Figures, the scan that holds them, and matching them up."""
