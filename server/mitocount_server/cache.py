@@ -34,8 +34,8 @@ class Cache:
     def keep(self, content: str, scan: Scan, *, is_stated: bool) -> None:
         nameless = scan.but(slide=scan.slide.but(name=""))
         self.db.write(
-            "INSERT INTO scans VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET stated = max(stated, excluded.stated),"
+            "INSERT INTO scans VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (content, model, x_um, y_um)"
+            " DO UPDATE SET stated = max(stated, excluded.stated),"
             " changed = excluded.changed, document = excluded.document",
             content,
             scan.model.sha256,

@@ -1,4 +1,7 @@
-"""The SQLite file that the web process and the worker share. What it acknowledges is on disk."""
+"""The SQLite file that the web process and the worker share. What it acknowledges is on disk.
+
+Queries keep to SQLite 3.26, which RHEL 8 has: no RETURNING, and no ON CONFLICT without a target.
+"""
 
 import sqlite3
 import threading
@@ -60,6 +63,7 @@ class Database:
     def read(self, query: str, *values: Any) -> list[sqlite3.Row]:
         return self.connection.execute(query, values).fetchall()
 
-    def write(self, query: str, *values: Any) -> list[sqlite3.Row]:
-        with self.connection:
-            return self.read(query, *values)
+    def write(self, query: str, *values: Any) -> int:
+        """A transaction of its own. Gives the number of rows that it changed."""
+        with self.connection as transaction:
+            return transaction.execute(query, values).rowcount

@@ -78,15 +78,11 @@ class Jobs:
         request: JobRequest | None = None,
     ) -> None:
         """`before` is an SQL list of the states that the job may be in. In any other, it stays."""
-        with self.db.connection:
-            moved = self.db.read(
-                f"UPDATE jobs SET state = ?, changed = ?, error = ?"
-                f" WHERE id = ? AND state IN {before} RETURNING id",
-                state,
-                time.time(),
-                error.model_dump_json() if error else None,
-                job_id,
-            )
+        with self.db.connection as transaction:
+            moved = transaction.execute(
+                f"UPDATE jobs SET state = ?, changed = ?, error = ? WHERE id = ? AND state IN {before}",
+                (state, time.time(), error.model_dump_json() if error else None, job_id),
+            ).rowcount
             if moved and request:
                 self.db.read(
                     "UPDATE requests SET document = ? WHERE id = ?", request.model_dump_json(), job_id
@@ -98,12 +94,12 @@ class Jobs:
         """Store the next revision of the result, and note which figures it judged."""
         document = result.model_dump_json()
         with self.db.connection as transaction:
-            for (revision,) in self.db.read(
+            if transaction.execute(
                 "UPDATE jobs SET state = 'done', error = NULL, revision = revision + 1, changed = ?"
-                f" WHERE id = ? AND state IN {before} RETURNING revision",
-                time.time(),
-                job_id,
-            ):
+                f" WHERE id = ? AND state IN {before}",
+                (time.time(), job_id),
+            ).rowcount:
+                revision = self.row(job_id)["revision"]
                 transaction.execute("REPLACE INTO results VALUES (?, ?)", (job_id, document))
                 transaction.executemany(
                     "REPLACE INTO verdicts VALUES (?, ?, ?)", [(job_id, f, revision) for f in judged]
@@ -122,23 +118,22 @@ class Jobs:
         queued = "SELECT id FROM jobs WHERE state = 'queued' AND background <= ?"
         start = "UPDATE jobs SET state = 'running', started = ?, done = 0 WHERE id = ? AND state = 'queued'"
         for (job_id,) in self.db.read(f"{queued} ORDER BY background, created LIMIT 1", background_too):
-            if self.db.write(f"{start} RETURNING id", time.time(), job_id):
+            if self.db.write(start, time.time(), job_id):
                 return job_id
         return None
 
     def note_progress(self, job_id: str, done: int, total: int) -> bool:
         """False once the job is no longer wanted."""
-        query = "UPDATE jobs SET done = ?, total = ? WHERE id = ? AND state = 'running' RETURNING id"
+        query = "UPDATE jobs SET done = ?, total = ? WHERE id = ? AND state = 'running'"
         return bool(self.db.write(query, done, total, job_id))
 
     def requeue_running(self, *, after_crash: bool) -> None:
         """A crash counts against the job that started last, since any other was paused for it."""
-        latest = "SELECT id FROM jobs WHERE state = 'running' ORDER BY started DESC LIMIT 1"
+        latest = "SELECT id, crashes FROM jobs WHERE state = 'running' ORDER BY started DESC LIMIT 1"
         if after_crash:
-            for job_id, crashes in self.db.write(
-                f"UPDATE jobs SET crashes = crashes + 1 WHERE id = ({latest}) RETURNING id, crashes"
-            ):
-                if crashes >= _MOST_CRASHES:
+            for job_id, crashes in self.db.read(latest):
+                self.db.write("UPDATE jobs SET crashes = crashes + 1 WHERE id = ?", job_id)
+                if crashes + 1 >= _MOST_CRASHES:
                     self.move(job_id, OPEN, "failed", error=_CRASHED)
         self.db.write("UPDATE jobs SET state = 'queued' WHERE state = 'running'")
 
