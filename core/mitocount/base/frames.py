@@ -18,12 +18,18 @@ from mitocount.base.errors import MitocountError
 
 FINEST_MPP, COARSEST_MPP = 0.05, 0.6
 UM2_PER_MM2 = 1e6
+_COARSEST_SCAN_MPP = 5.0  # beyond it, a size is a printer's or a screen's
+_AGREEING = 0.05
+
+MppRule = Literal["agree", "fill", "override"]
 
 
 class PixelSize(Record):
     x_um: float = Field(ge=0.001, le=1000)
     y_um: float = Field(ge=0.001, le=1000)
     source: Literal["slide", "user"] = "user"
+    # What the slide states, where the user overrode it.
+    stated_um: tuple[float, float] | None = Field(None, exclude_if=lambda stated: stated is None)
 
     @classmethod
     def given(cls, mpp: "float | PixelSize") -> "PixelSize":
@@ -49,21 +55,39 @@ class PixelSize(Record):
 
 
 def slide_pixel_size(
-    name: str, stated: tuple[float, float] | None, mpp: float | PixelSize | None
+    name: str, stated: tuple[float, float] | None, mpp: float | PixelSize | None, rule: MppRule = "agree"
 ) -> PixelSize:
-    """The user's pixel size, else the slide's, if mitoses can be seen at it."""
-    remedy = "Give the true size in µm with --mpp (about 0.25 at 40×, 0.5 at 20×)"
-    if mpp is not None:
-        given = PixelSize.given(mpp)
-        stated = (given.x_um, given.y_um)
-    if stated is None:
+    """The pixel size to count with, if mitoses can be seen at it.
+
+    Where the slide states a plausible one, `mpp` must "agree" with it, is unused as it is only there to
+    "fill" a gap, or is told to "override" it.
+    """
+    given = None if mpp is None else PixelSize.given(mpp)
+    is_plausible = stated is not None and all(FINEST_MPP <= size <= _COARSEST_SCAN_MPP for size in stated)
+    option = "--override-mpp" if is_plausible else "--mpp"
+    remedy = f"Give the true size in µm with {option} (about 0.25 at 40×, 0.5 at 20×)"
+    if is_plausible and rule == "fill":
+        given = None
+    if given and stated and is_plausible and not np.allclose(given.um, stated, rtol=_AGREEING, atol=0):
+        if rule != "override" and given.stated_um != stated:
+            raise MitocountError(
+                name,
+                f"it states a pixel size of {stated[0]:.4g} µm, but {given.x_um:.4g} µm was given",
+                "Leave out --mpp, or use --override-mpp if you know that the slide is wrong",
+            )
+        given = given.but(source="user", stated_um=stated)
+    if (used := (given.x_um, given.y_um) if given else stated) is None:
         raise MitocountError(name, "it states no pixel size", remedy)
-    for size in stated:
+    for size in used:
         if not FINEST_MPP <= size <= COARSEST_MPP:
             fault = "too coarse to show mitoses" if COARSEST_MPP < size < math.inf else "not plausible"
             limits = f"it must be {FINEST_MPP} to {COARSEST_MPP}"
+            if is_plausible and not given:
+                remedy = (
+                    "Scan it at 20× or 40×. If the slide is wrong, give the true size with --override-mpp"
+                )
             raise MitocountError(name, f"a pixel size of {size:.4g} µm is {fault} ({limits})", remedy)
-    return given if mpp is not None else PixelSize(x_um=stated[0], y_um=stated[1], source="slide")
+    return given or PixelSize(x_um=used[0], y_um=used[1], source="slide")
 
 
 def qupath_bounds(properties: Mapping[str, str], size_px: tuple[int, int]) -> tuple[int, int, int, int]:

@@ -1,7 +1,5 @@
 """From a slide to its figures. Only tissue that was never scanned is detected."""
 
-import hashlib
-
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
@@ -19,6 +17,9 @@ from mitocount.models.folder import Model
 from mitocount.slides.source import PixelSource
 from mitocount.slides.tissue import find_tissue
 
+# Raise it when the same pixels would give other tissue, flaws or figures: stored detections then lapse.
+CHECKS_VERSION = 1
+
 
 def model_info(model: Model) -> ModelInfo:
     return ModelInfo(sha256=model.sha256, **model.config.model_dump(include=set(ModelInfo.model_fields)))
@@ -32,13 +33,12 @@ def start_scan(
     tissue_px: BaseGeometry | None = None,
 ) -> Scan:
     """What is `known` if it still holds, else just the tissue."""
-    digest = hashlib.sha256(np.ascontiguousarray(source.overview).data).hexdigest()
-    slide = SlideInfo(
-        name=source.name, width_px=source.size_px[0], height_px=source.size_px[1], overview_sha256=digest
-    )
+    slide = SlideInfo.of(source)
+    # Being the same slide is not enough here: a copy that was blurred or recoloured gives other figures.
     if (
         known
-        and (known.slide.but(name=slide.name), known.model.sha256) == (slide, model.sha256)
+        and (known.slide.size_px, known.slide.overview_sha256) == (slide.size_px, slide.overview_sha256)
+        and (known.model.sha256, known.checks_version) == (model.sha256, CHECKS_VERSION)
         and (known.pixel_size.um == source.pixel_size.um).all()
     ):
         return known.with_figures(known.all_figures).but(slide=slide, pixel_size=source.pixel_size)
@@ -50,6 +50,7 @@ def start_scan(
         scanned_px=shapely.MultiPolygon(),
         blurred_px=shapely.MultiPolygon(),
         figures=(),
+        checks_version=CHECKS_VERSION,
     )
 
 

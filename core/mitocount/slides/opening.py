@@ -12,11 +12,13 @@ import openslide
 from PIL import Image
 
 from mitocount.base.errors import MitocountError
-from mitocount.base.frames import PixelSize, qupath_bounds, slide_pixel_size
+from mitocount.base.frames import MppRule, PixelSize, qupath_bounds, slide_pixel_size
 from mitocount.slides.jpeg_tiles import jpeg_levels
 from mitocount.slides.levels import ArrayLevel, Level, OpenSlideLevel, on_white
 from mitocount.slides.slide import Slide
 from mitocount.slides.stain import check_brightfield, check_h_and_e, glass_color, not_brightfield
+
+SlideLike = str | Path | np.ndarray | Image.Image | openslide.OpenSlide
 
 MAX_PLAIN_PIXELS = 150_000_000
 _PLAIN_FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
@@ -30,9 +32,20 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 
 @contextmanager
 def open_slide(
-    path: str | Path, mpp: float | PixelSize | None = None, name: str | None = None
+    path: SlideLike,
+    mpp: float | PixelSize | None = None,
+    name: str | None = None,
+    *,
+    mpp_rule: MppRule = "agree",
 ) -> Iterator[Slide]:
     """Open anything that OpenSlide does, or a PNG, JPEG, BMP or TIFF region."""
+    if isinstance(path, openslide.OpenSlide):
+        path = path._filename
+    if isinstance(path, np.ndarray | Image.Image):
+        pixels = np.asarray(path.convert("RGB")) if isinstance(path, Image.Image) else path
+        name = name or "image"
+        yield Slide(name, pixels.shape[1::-1], slide_pixel_size(name, None, mpp), [ArrayLevel(pixels)])
+        return
     path = Path(path)
     name = name or os.fsencode(path.name).decode(errors="replace")
     if not path.is_file():
@@ -40,7 +53,7 @@ def open_slide(
     with ExitStack() as stack:
         try:
             slide = (
-                _whole_slide(path, name, mpp, stack)
+                _whole_slide(path, name, mpp, mpp_rule, stack)
                 if is_whole_slide(path)
                 else _plain_image(path, name, mpp)
             )
@@ -55,11 +68,15 @@ def open_slide(
         yield slide
 
 
-def is_whole_slide(path: Path) -> bool:
+def is_whole_slide(path: SlideLike) -> bool:
+    if not isinstance(path, str | Path):
+        return isinstance(path, openslide.OpenSlide)
     return openslide.OpenSlide.detect_format(path) is not None
 
 
-def _whole_slide(path: Path, name: str, mpp: float | PixelSize | None, stack: ExitStack) -> Slide:
+def _whole_slide(
+    path: Path, name: str, mpp: float | PixelSize | None, rule: MppRule, stack: ExitStack
+) -> Slide:
     slide = stack.enter_context(openslide.OpenSlide(path))
     slide.set_cache(openslide.OpenSlideCache(_OPENSLIDE_CACHE_BYTES))
     levels: list[Level] = [OpenSlideLevel(slide, *each) for each in enumerate(slide.level_downsamples)]
@@ -71,7 +88,7 @@ def _whole_slide(path: Path, name: str, mpp: float | PixelSize | None, stack: Ex
     sizes = [slide.properties.get(f"openslide.mpp-{axis}") for axis in "xy"]
     stated = (float(sizes[0]), float(sizes[1])) if sizes[0] and sizes[1] else None
     try:
-        pixel_size = slide_pixel_size(name, stated, mpp)
+        pixel_size = slide_pixel_size(name, stated, mpp, rule)
     except MitocountError:
         # Asking for a pixel size would mislead if the image is of the wrong kind anyway.
         if max(smallest := slide.level_dimensions[-1]) <= 4096:
