@@ -91,7 +91,7 @@ def _label(lineage: list[str]) -> str | None:
     for index, meant in enumerate(map(meaning, lineage)):
         if meant != "other":
             start = index
-        if meant in ("excluded", "rejected", "candidate"):
+        if meant in ("excluded", "rejected", "candidate", "unsure"):
             break
     return ": ".join(lineage[start:]) or None
 

@@ -1,4 +1,4 @@
-"""What class names mean, however people spell them."""
+"""The one table of what class names mean. Only a whole name counts, so Non-necrotic tumor is no necrosis."""
 
 import re
 from functools import lru_cache
@@ -6,37 +6,86 @@ from typing import Literal
 
 from mitocount.base.text import plain
 
-Meaning = Literal["mitosis", "candidate", "rejected", "tumor", "excluded", "other"]
+Meaning = Literal["mitosis", "atypical", "candidate", "unsure", "rejected", "tumor", "excluded", "other"]
+MITOSES = ("mitosis", "atypical")
+FIGURES = (*MITOSES, "candidate", "unsure", "rejected")
 
-_TUMOR = re.compile(r"(invasive|viable)?(tumou?r|carcinoma|cancer|invasive)(area|region|outline)?\d*")
-_EXCLUDED = re.compile(r"necro|insitu|^[dl]?cis\d*$|ignor|exclu|art[ei]fact")
-_KIND = "(normal|a?typical|confirmed|unreviewed)?"
-_MITOSIS = re.compile(rf"{_KIND}(mitos[ie]s?|mitotic(figure|cell)?s?|mf){_KIND}\d*")
-_CANDIDATE = re.compile(r"candidate|disputed")
-_REJECTED = re.compile(r"reject|lookalike|impost[eo]r|negative|(not?|non)a?mito")
+_FIGURE = "(mitos[ie]s?|mitotic(figures?|cells?)?|mfs?)"
+_USUAL = "(normal|typical|confirmed|unreviewed)"
+_UNSURE = r"(unsure|uncertain|equivocal|doubtful|possible|maybe|\?)"
+_TUMOR = "(tumou?r|carcinoma|cancer)"
+_AREA = "(areas?|regions?|tissue|outline)?"
+# Names as `class_key` spells them. Any may end in a number, as Tumor 2 does.
+_NAMES: dict[Meaning, tuple[str, ...]] = {
+    "mitosis": (f"{_USUAL}?{_FIGURE}{_USUAL}?",),
+    "atypical": (f"(atypical|abnormal){_FIGURE}", f"{_FIGURE}(atypical|abnormal)"),
+    "candidate": (f"{_FIGURE}?candidates?", f"candidate{_FIGURE}", "disputed"),
+    "unsure": (f"{_FIGURE}?{_UNSURE}", f"{_UNSURE}{_FIGURE}"),
+    "rejected": (
+        f"(not?|non|nota){_FIGURE}",
+        f"{_FIGURE}?(reject(ed)?|lookalikes?|impost[eo]rs?|mimics?)",
+        f"rejected{_FIGURE}",
+        "(hard)?negatives?|falsepositives?",
+    ),
+    "tumor": (f"(invasive(ductal|lobular)?|viable|nonnecrotic)?{_TUMOR}{_AREA}", f"invasive{_AREA}"),
+    "excluded": (
+        f"{_TUMOR}?(necrosis|necrotic){_TUMOR}?{_AREA}",
+        f"(ductal|lobular)?{_TUMOR}?insitu{_TUMOR}?|[dl]?cis",
+        f"(ignored?|excluded?|exclusion){_AREA}",
+        "art[ei]facts?",
+        f"(non|not?){_TUMOR}{_AREA}",
+    ),
+}
+_TABLE = {meant: re.compile(rf"({'|'.join(names)})\d*") for meant, names in _NAMES.items()}
 _COMPLETE = re.compile(r"(fully|completely)?annotated(region|area)?|complete|(10|ten)?hpfs?\d*")
+_FRAMES = re.compile(r"(mitotic)?hotspot(runnerup)?\d*")
+_OTHER_TISSUE = re.compile(rf"(stroma|normal|benign|fat|adipose|immunecells|lymphocytes){_AREA}\d*")
 _MITOSIS_LIKE = re.compile(r"mito[stz]|phase|atypi|divid|^[an]mfs?$")
 
 
 @lru_cache(4096)
+def class_key(label: str) -> str:
+    """Without letter case, spaces or punctuation, but for the signs that change what a class says."""
+    return "".join(part if part in "?+:" else plain(part) for part in re.split("([?+:])", label))
+
+
+@lru_cache(4096)
 def meaning(label: str) -> Meaning:
-    parts = [plain(part) for part in label.split(":")]
-    if any(_EXCLUDED.search(part) for part in parts):
+    """A derived class such as Tumor: Stroma is tumour only if all of its parts are."""
+    names = class_key(label).split(":")
+    parts = [next((meant for meant in _TABLE if _TABLE[meant].fullmatch(name)), "other") for name in names]
+    if parts[0] == "excluded" or ("excluded" in parts and "other" not in parts):
         return "excluded"
-    if _TUMOR.fullmatch(parts[0]):
-        return "tumor"
-    if any(_REJECTED.search(part) for part in parts):
-        return "rejected"
-    if any(_CANDIDATE.search(part) for part in parts):
-        return "candidate"
-    return "mitosis" if _MITOSIS.fullmatch(parts[0]) else "other"
+    if parts[0] == "tumor" and len(parts) > 1:
+        return "tumor" if set(parts) == {"tumor"} else "other"
+    for overruling in ("rejected", "unsure", "candidate"):
+        if overruling in parts:
+            return overruling
+    if parts[0] == "mitosis" and ("atypical" in parts or {"atypical", "abnormal"} & set(names)):
+        return "atypical"
+    return parts[0]
+
+
+def means_mitosis(label: str) -> bool:
+    """Typical or atypical."""
+    return meaning(label) in MITOSES
 
 
 def may_be_mitosis(label: str) -> bool:
     """Such as Metaphase or Tumor: Mitosis, which only their author can tell us to count."""
-    return meaning(label) in ("other", "tumor") and bool(_MITOSIS_LIKE.search(plain(label)))
+    return meaning(label) == "other" and bool(_MITOSIS_LIKE.search(plain(label)))
 
 
 def is_complete(label: str) -> bool:
     """Whether an area of this class says that every mitosis in it is marked."""
-    return bool(_COMPLETE.fullmatch(plain(label)))
+    return bool(_COMPLETE.fullmatch(class_key(label)))
+
+
+def is_frame(label: str) -> bool:
+    """Whether an area of this class shows where someone counted, and says nothing of the tissue."""
+    return is_complete(label) or bool(_FRAMES.fullmatch(class_key(label)))
+
+
+def is_other_tissue(label: str) -> bool:
+    """Such as Stroma: never tumour, though only its author knows whether to cut it out of one."""
+    return bool(_OTHER_TISSUE.fullmatch(class_key(label)))

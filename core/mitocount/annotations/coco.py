@@ -10,7 +10,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from mitocount.annotations import shapes
-from mitocount.annotations.classes import meaning
+from mitocount.annotations.classes import means_mitosis
 from mitocount.annotations.geojson import fit_geojson
 from mitocount.annotations.model import Annotation, Contents, optional_text
 from mitocount.annotations.votes import as_metadata, votes_of
@@ -132,7 +132,7 @@ def format_coco(contents: Contents, pixel_size: PixelSize | None, box_um: float,
     images = _numbered([*contents.images, *(each.image or "" for each in annotations)])
     # MIDOG's tools take category 1 for the mitoses.
     labels = {label for each in annotations for label in (each.label or _NO_CLASS, *votes_of(each).values())}
-    classes = _numbered(sorted(labels, key=lambda label: (meaning(label) != "mitosis", label)))
+    classes = _numbered(sorted(labels, key=lambda label: (not means_mitosis(label), label)))
     records = [
         {
             "id": number,

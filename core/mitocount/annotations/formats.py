@@ -21,6 +21,16 @@ _JSON = (".geojson", ".json")
 _XML = (".xml", ".annotations")
 _DATABASES = (".sqlite", ".sqlite3", ".db")
 ENDINGS = (*_JSON, *_XML, *TABLES, *_DATABASES)
+UNREAD_ENDINGS = {
+    ".ndpa": "NDP.view's annotations",
+    ".gz": "a compressed file",
+    ".zip": "a compressed file",
+    ".roi": "an ImageJ ROI",
+    ".qpdata": "QuPath's own data file",
+    ".mld": "Visiopharm's layer data",
+    ".itn": "Sedeen's or Pathcore's annotations",
+    ".wkt": "well-known text",
+}
 
 
 def in_scanner_frame(path: Path) -> bool:

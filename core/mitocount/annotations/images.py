@@ -12,6 +12,7 @@ from mitocount.base.text import listed
 
 _ENDINGS = re.compile(
     r"(\.(geojson|json|coco|midog|xml|annotations|csv|tsv|txt|xlsx|sqlite3?|db"
+    r"|ndpa|gz|zip|roi|qpdata|mld|itn|wkt|npy|qptiff|vsi|isyntax|kfb"
     r"|svs|tiff?|ome|ndpi|mrxs|scn|vms|vmu|bif|svslide|czi|dcm|png|jpe?g|bmp))+$",
     re.IGNORECASE,
 )

@@ -8,13 +8,12 @@ from itertools import compress
 import numpy as np
 import shapely
 
-from mitocount.annotations.classes import meaning
+from mitocount.annotations.classes import FIGURES, meaning, means_mitosis
 from mitocount.annotations.model import MARK, Annotation
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import listed, plain
 
 _CELL_PX = 200
-_FIGURES = ("mitosis", "candidate", "rejected")
 
 
 def as_points(annotations: Iterable[Annotation], classes: Collection[str] = ()) -> list[Annotation]:
@@ -26,7 +25,7 @@ def as_points(annotations: Iterable[Annotation], classes: Collection[str] = ()) 
         elif isinstance(each.geometry, shapely.MultiPoint):
             points += [replace(each, geometry=point, id=None) for point in each.geometry.geoms]
         elif each.is_area and (
-            meaning(each.label or "") in _FIGURES or (classes and is_mitosis(each, classes))
+            meaning(each.label or "") in FIGURES or (classes and is_mitosis(each, classes))
         ):
             points.append(replace(each, geometry=each.geometry.centroid, shape=None))
     return points
@@ -36,7 +35,7 @@ def is_mitosis(point: Annotation, classes: Collection[str] = ()) -> bool:
     """Of one of the named classes, else classed as mitosis or not at all."""
     if classes:
         return plain(point.label or "") in map(plain, classes)
-    return not point.label or meaning(point.label) == "mitosis"
+    return not point.label or means_mitosis(point.label)
 
 
 def mitoses_of(

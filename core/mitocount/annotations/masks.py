@@ -1,0 +1,112 @@
+"""A mask of the whole slide, at any scale, as areas."""
+
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from mitocount.annotations.model import Annotation
+from mitocount.base.errors import MitocountError
+
+MASK_ENDINGS = (".png", ".tif", ".tiff")
+MAX_MASK_PIXELS = 150_000_000
+# On the largest slides that is a step of about 8 µm, which is how finely tissue is found.
+_LONGEST_SIDE = 4096
+_MOST_VALUES = 32
+
+
+def read_mask(path: Path) -> np.ndarray:
+    try:
+        return _read_png(path) if path.suffix.lower() == ".png" else _read_tiff(path)
+    except (OSError, ValueError, SyntaxError, IndexError, KeyError, RuntimeError) as error:
+        cause = getattr(error, "strerror", None) or "it is damaged, or not what its ending says"
+        raise MitocountError(path, f"the mask cannot be read ({cause})", "Save it again") from error
+
+
+def _read_png(path: Path) -> np.ndarray:
+    from PIL.PngImagePlugin import PngImageFile
+
+    with PngImageFile(path) as image:
+        _check_size(path, image.width * image.height)
+        return np.asarray(image)
+
+
+def _read_tiff(path: Path) -> np.ndarray:
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        levels = file.series[0].levels
+        level = ([each for each in levels if max(each.shape) >= _LONGEST_SIDE] or levels[:1])[-1]
+        _check_size(path, level.sizes["width"] * level.sizes["height"])
+        return np.moveaxis(level.asarray(), [level.axes.index(axis) for axis in "YX"], [0, 1])
+
+
+def _check_size(path: Path, pixels: int) -> None:
+    if pixels > MAX_MASK_PIXELS:
+        raise MitocountError(
+            path, f"a mask may have {MAX_MASK_PIXELS:,} pixels at most", "Save it smaller, or as a pyramid"
+        )
+
+
+def mask_areas(mask: np.ndarray, size_px: tuple[int, int], subject: object) -> list[Annotation]:
+    """0 is background. One other value is tumour, and each of several is a class named by its value."""
+    if mask.ndim not in (2, 3) or not mask.size or mask.dtype.kind not in "biuf" or mask[0, 0].size > 4:
+        raise MitocountError(subject, "a mask must be one image of numbers", "Give rows and columns")
+    height, width = mask.shape[:2]
+    # Segmenters round each side to whole pixels, up or down.
+    if abs(height * size_px[0] - width * size_px[1]) > size_px[0] + size_px[1] + 0.002 * width * size_px[1]:
+        raise MitocountError(
+            subject,
+            f"the mask ({width} × {height}) has not the shape of the slide ({size_px[0]} × {size_px[1]} px)",
+            "Give a mask of the whole slide as QuPath shows it, at any scale and without padding",
+        )
+    step = -(-max(width, height) // _LONGEST_SIDE)
+    rows, columns = (np.arange(0, side, step) for side in (height, width))
+    values, in_color = _one_plane(mask[rows[:, None], columns])
+    found = [value for value in np.unique(values).tolist() if value != 0]
+    if len(found) > _MOST_VALUES or any(value % 1 for value in found):
+        raise MitocountError(
+            subject,
+            "it holds shades or chances, where a mask has a few whole values",
+            "Threshold it, so that tumour is 1 and the rest is 0, and save it without JPEG compression",
+        )
+    if not found:
+        raise MitocountError(subject, "the mask marks no tumour: all of it is 0", "Check the segmentation")
+    scale = np.divide(size_px, (width, height)) * step
+    return [
+        Annotation(
+            shapely.transform(_traced(values == value), lambda xy: np.minimum(xy * scale, size_px)).buffer(0),
+            label="Tumor" if len(found) == 1 else f"#{value:06X}" if in_color else f"{value:.0f}",
+        )
+        for value in found
+    ]
+
+
+def _one_plane(pixels: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The values, and whether they are packed colours."""
+    if pixels.ndim == 2:
+        return pixels, False
+    if pixels.shape[2] in (2, 4):
+        seen = pixels[..., -1:] > 0
+        # Black on a clear ground is a mask too.
+        pixels = pixels[..., :-1] * seen if (pixels[..., :-1] * seen).any() or seen.all() else seen
+    if pixels.dtype.kind == "f" or (pixels == pixels[..., :1]).all():
+        return pixels.max(axis=2), False
+    return pixels.astype(np.int64) @ [1 << 16, 1 << 8, 1], True
+
+
+def _traced(inside: np.ndarray) -> shapely.MultiPolygon:
+    from contourpy import FillType, contour_generator
+
+    rows, columns = np.flatnonzero(inside.any(1)), np.flatnonzero(inside.any(0))
+    padded = np.pad(inside[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 1)
+    # A contour cuts corners, which would cost a coarse mask much of its area.
+    fine = 4 if padded.size < 250_000 else 1
+    padded = padded.repeat(fine, 0).repeat(fine, 1)
+    traced = contour_generator(z=padded, fill_type=FillType.ChunkCombinedOffsetOffset).filled(0.5, 2)
+    xy, rings, pieces = (each[0] for each in traced)
+    xy = (xy + 0.5) / fine - 1 + (columns[0], rows[0])
+    polygons = shapely.from_ragged_array(
+        shapely.GeometryType.POLYGON, xy, (rings.astype(int), pieces.astype(int))
+    )
+    return shapely.multipolygons(shapely.simplify(polygons, 0.4 / fine))
