@@ -1,38 +1,100 @@
 """Slide → tiles → figures → hotspot → score → result. Every interface counts through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from mitocount.annotations.regions import Outline, check_on_slide, tumor_tissue
+from mitocount.annotations.regions import check_on_slide, tumor_tissue
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import MppRule, PixelSize
 from mitocount.base.progress import Progress, silent
-from mitocount.detection.detector import Detector
-from mitocount.detection.scanning import extend_scan, start_scan, with_earlier_work
+from mitocount.detection.detector import Detector, load_detector
+from mitocount.detection.scanning import extend_scan, start_scan
 from mitocount.figures.scan import Scan
-from mitocount.hotspots.settings import SearchSettings
-from mitocount.results.assessing import assess
+from mitocount.models.folder import installed_models
+from mitocount.results.assessing import UnscannedError
+from mitocount.results.history import change_from, locked
+from mitocount.results.recounting import Wishes, choices, of_this_slide, recounted, with_work_of
 from mitocount.results.result import Result
-from mitocount.scoring.schemes import Scheme
+from mitocount.slides.opening import SlideLike, open_slide
+from mitocount.slides.slide import Slide
 from mitocount.slides.source import PixelSource
+
+
+@contextmanager
+def open_to_count(
+    slide: SlideLike,
+    mpp: float | PixelSize | None,
+    mpp_rule: MppRule,
+    earlier: Result | None,
+    name: str | None = None,
+) -> Iterator[Slide]:
+    """A pixel size that the user gave for this slide holds until they give another."""
+    kept = earlier.pixel_size if earlier and earlier.pixel_size.source != "slide" else None
+    if earlier and kept and (mpp is None or (mpp_rule == "fill" and kept.stated_um)):
+        with open_slide(slide, kept, name, mpp_rule="override") as source:
+            if of_this_slide(source.name, earlier, earlier.is_of(source)):
+                yield source
+                return
+    with open_slide(slide, mpp, name, mpp_rule=mpp_rule) as source:
+        yield source
 
 
 def count_source(
     source: PixelSource,
-    detector: Detector,
-    outline: Outline | None,
-    scheme: Scheme,
-    settings: SearchSettings,
+    wishes: Wishes,
     *,
     earlier: Result | None = None,
     known: Scan | None = None,
+    detector_for: Callable[[str | None], Detector] = load_detector,
     progress: Progress = silent,
     scanned: Callable[[Scan], None] = lambda scan: None,
 ) -> Result:
-    """Count, keeping people's work from `earlier`.
+    """Count, or count again after `earlier`.
 
-    Detections that are `known` for these pixels are not repeated, and `scanned` is told of them all.
+    Detections that are `known`, or that `earlier` holds, are not repeated. `scanned` is told of them all.
     """
-    if outline:
-        check_on_slide(source.name, outline, source.size_px)
+    earlier = of_this_slide(source.name, earlier, earlier is not None and earlier.is_of(source))
+    if earlier and earlier.is_signed and _stays_signed(earlier, source, wishes, detector_for):
+        return recounted(earlier, wishes, earlier)
+    chosen = choices(wishes, earlier)
+    if chosen.outline:
+        check_on_slide(source.name, chosen.outline, source.size_px)
+    try:
+        detector = detector_for(chosen.model)
+    except MitocountError:
+        if wishes.model or not earlier or earlier.model.name in installed_models():
+            raise
+        return _without_its_model(earlier, source, wishes)
     scan = start_scan(source, detector.model, known)
-    scan = extend_scan(scan, source, detector, tumor_tissue(source.name, scan.tissue_px, outline), progress)
-    scanned(scan)
-    return assess(with_earlier_work(scan, earlier), outline, scheme, settings, earlier)
+    if earlier and scan.scanned_px.is_empty:
+        scan = start_scan(source, detector.model, earlier)
+    region_px = tumor_tissue(source.name, scan.tissue_px, chosen.outline)
+    scan = extend_scan(scan, source, detector, region_px, progress)
+    scanned(with_work_of(scan.with_figures(()), scan))
+    return recounted(scan, wishes, earlier)
+
+
+def _stays_signed(
+    signed: Result, source: PixelSource, wishes: Wishes, detector_for: Callable[[str | None], Detector]
+) -> bool:
+    """Decided before any detection, which a refusal would waste."""
+    if wishes.on_signed == "keep":
+        return True
+    asked = signed.but(pixel_size=source.pixel_size)
+    if wishes.model:
+        asked = asked.but(model=signed.model.but(sha256=detector_for(wishes.model).model.sha256))
+    change = change_from(signed, asked, choices(wishes, signed))
+    if change and wishes.on_signed == "refuse":
+        raise locked(signed, change)
+    return not change
+
+
+def _without_its_model(earlier: Result, source: PixelSource, wishes: Wishes) -> Result:
+    """The stored detections serve as far as they reach. Another model is never swapped in unasked."""
+    try:
+        if abs(earlier.pixel_size.um - source.pixel_size.um).max() < 1e-6:
+            return recounted(earlier, wishes, earlier)
+    except UnscannedError:
+        pass
+    cause = f"it was counted with '{earlier.model.name}', which is not here, and must be scanned again"
+    raise MitocountError(source.name, cause, "Name a model with --model; verdicts are kept")

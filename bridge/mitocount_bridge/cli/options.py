@@ -22,12 +22,15 @@ def together(*decorators: Decorator) -> Decorator:
 
 
 def mpp(*, required: bool = False) -> Decorator:
-    text = "Pixel size in µm." if required else "Pixel size in µm, if the file's is missing or wrong."
+    text = "Pixel size in µm." if required else "Pixel size in µm, if the slide states none."
     return click.option("--mpp", type=float, required=required, help=text)
 
 
+override_mpp = click.option(
+    "--override-mpp", is_flag=True, help="Use --mpp even though the slide states another size."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-model = click.option("--model", help="A model's name or folder.  [default: the bundled one]")
+model = click.option("--model", help="A model's name or folder.  [default: as before, else the bundled one]")
 device = click.option("--device", type=click.Choice(["cpu", "cuda"]), help="[default: cuda if present]")
 tumor_class = click.option(
     "--tumor-class", "tumor_classes", multiple=True, help="A class that marks tumour, if not Tumor."
@@ -36,6 +39,19 @@ tumor = together(click.option("--tumor", type=PATH, help="The tumour outline, su
 scheme = together(
     click.option("--scheme", default="nottingham", help="A name from 'mitocount schemes', or a file."),
     click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham."),
+)
+# For commands that may count a slide again, where None leaves the slide's earlier choice as it is.
+wishes = together(
+    click.option("--scheme", help="A name from 'mitocount schemes', or a file.  [new slides: nottingham]"),
+    click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham."),
+    click.option("--method", type=METHOD, help="The hotspot's shape.  [new slides: field]"),
+    click.option("--overlap", type=float, help="Of neighbouring grid windows.  [new slides: 0.25]"),
+    click.option("--pool/--no-pool", default=None, help="Let one hotspot span separate pieces of tissue."),
+    click.option("--runners-up", type=int, help="How many next-best hotspots to give.  [new slides: 2]"),
+    click.option(
+        "--all-tumor/--no-all-tumor", default=None, help="Tissue with no outline is all tumour, so score it."
+    ),
+    click.option("--amend", is_flag=True, help="Let a signed result change. The signed version is kept."),
 )
 search = together(
     click.option("--method", type=METHOD, help="[default: field where a region is known, else window]"),

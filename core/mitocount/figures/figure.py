@@ -12,7 +12,7 @@ from mitocount.base.documents import Record
 from mitocount.base.frames import PixelSize
 from mitocount.base.geometry import MAX_COORDINATE_PX
 
-Verdict = Literal["confirmed", "rejected"]
+Verdict = Literal["confirmed", "atypical", "rejected", "unsure"]
 
 _NAMESPACE = uuid.UUID("6f1c8a52-3b7e-4d09-9a41-c5e2d7b80f63")
 
@@ -23,13 +23,20 @@ class Figure(Record):
     y_px: float = Field(ge=-MAX_COORDINATE_PX, le=MAX_COORDINATE_PX)
     score: float | None = Field(None, ge=0, le=1)
     label: Literal["mitosis", "candidate"] = "mitosis"
+    atypical: float | None = Field(None, ge=0, le=1)  # the chance of that, if it is a mitosis
     verdict: Verdict | None = None
+    # The class that gave the verdict in QuPath, where it says more than ours, as Apoptosis does.
+    own_class: str | None = Field(None, max_length=1000, exclude_if=lambda name: name is None)
     # An annotation is a point of the user's own in QuPath, which we count but do not draw.
     origin: Literal["detector", "person", "annotation"] = "detector"
 
     @property
+    def is_confirmed(self) -> bool:
+        return self.verdict in ("confirmed", "atypical")
+
+    @property
     def is_counted(self) -> bool:
-        return self.verdict == "confirmed" or (self.verdict is None and self.label == "mitosis")
+        return self.is_confirmed or (self.verdict is None and self.label == "mitosis")
 
     @property
     def is_peoples_work(self) -> bool:
@@ -68,14 +75,15 @@ def keep_peoples_work(
     pairs = pair_up(kept, detected, pixel_size, MERGE_RADIUS_UM)
     for old, new in pairs.items():
         if kept[old].origin == "detector":
-            kept[old] = kept[old].but(score=detected[new].score, label=detected[new].label)
+            found = detected[new]
+            kept[old] = kept[old].but(score=found.score, label=found.label, atypical=found.atypical)
     # The user may delete an annotation again, so the detection under it must stay.
     taken = {new for old, new in pairs.items() if kept[old].origin != "annotation"}
-    confirmed = {new for old, new in pairs.items() if kept[old].origin == "annotation"}
+    marked = {new: kept[old].verdict for old, new in pairs.items() if kept[old].origin == "annotation"}
     kept = [each for old, each in enumerate(kept) if each.origin != "annotation" or old not in pairs]
     ids = {each.id for each in kept}
     return kept + [
-        each.but(verdict="confirmed") if new in confirmed else each
+        each.but(verdict=marked[new]) if new in marked else each
         for new, each in enumerate(detected)
         if new not in taken and each.id not in ids
     ]

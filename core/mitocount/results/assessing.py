@@ -6,16 +6,17 @@ from itertools import compress
 from cachetools import LRUCache, cached
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.annotations.regions import Outline, Region, check_on_slide, tumor_tissue
+from mitocount.annotations.regions import Outline, check_on_slide, tumor_tissue
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
 from mitocount.base.geometry import only_areas
-from mitocount.figures.figure import Figure, positions_px, scores_of
+from mitocount.figures.figure import positions_px, scores_of
 from mitocount.figures.scan import Scan
 from mitocount.hotspots.search import Search
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.results.bounds import find_bounds
-from mitocount.results.result import VERSION, Bounds, Result, Submission
+from mitocount.results.result import VERSION, Region, Result, Submission
+from mitocount.results.standing import Bounds, Paging
 from mitocount.scoring.schemes import Scheme
 from mitocount.scoring.tally import Tally, chance_of_count, search_for, tally, unless_top
 
@@ -33,9 +34,12 @@ def assess(
     scheme: Scheme,
     settings: SearchSettings,
     earlier: Result | None = None,
+    *,
+    all_tumor: bool = False,
+    field_px: tuple[float, float] | None = None,
     submission: Submission | None = None,
 ) -> Result:
-    """A submission holds while nothing that it rests on changes. After that it is kept as history."""
+    """`earlier` only keeps the bounds from loosening. What carries over from it is for `history` to say."""
     name, pixel_size = scan.slide.name, scan.pixel_size
     if outline:
         check_on_slide(name, outline, scan.slide.size_px)
@@ -57,24 +61,17 @@ def assess(
         == _ground(scan, region, scheme, settings)
         else None
     )
-    history = earlier.earlier_submissions if earlier else ()
-    if same_ground and not submission and _verdicts(same_ground.figures) == _verdicts(figures):
-        submission = same_ground.submission
-    if earlier and earlier.submission and earlier.submission != submission:
-        history += (earlier.but(earlier_submissions=()),)
-
     bounds = find_bounds(search, figures, pixel_size, scheme, same_ground)
-    counted = [each for each in figures if (each.verdict == "confirmed" if submission else each.is_counted)]
+    counted = [each for each in figures if (each.is_confirmed if submission else each.is_counted)]
     xy_px = positions_px(counted)
     spots = search.hotspots(xy_px * pixel_size.um, scores_of(counted), settings.runners_up)
     scored = tally(search, spots, xy_px, pixel_size, scheme, [each.id for each in counted])
-    if submission and not bounds.count_settled:
-        scored = scored.but(
-            count=None, count_range=(bounds.lower, bounds.upper), density_per_mm2=None, reported_count=None
-        )
+    if submission and not bounds.score_settled:
+        cause = f"the score is not settled: the count is {bounds.lower} to {bounds.upper}"
+        raise MitocountError(name, cause, "Judge the figures that come first")
     return Result.model_construct(
         **dict(_withheld_if_unsafe(scored, scan, region, bounds)),
-        **dict(scan.with_figures(figures)),
+        **{**dict(scan.with_figures(figures)), "format_version": Result.NEWEST},
         mitocount_version=VERSION,
         status="reviewed" if submission else "unreviewed",
         submission=submission,
@@ -82,7 +79,10 @@ def assess(
         region=region,
         bounds=bounds,
         figures_outside=tuple(compress(everything, ~inside)),
-        earlier_submissions=history,
+        at_least=bool(submission) and not bounds.count_settled,
+        all_tumor=all_tumor,
+        field_px=field_px,
+        paging=Paging(enough=bounds.count_settled),
     )
 
 
@@ -119,10 +119,6 @@ def _ground(scan: Scan, region: Region, scheme: Scheme, settings: SearchSettings
         scan.model.sha256,
         scan.pixel_size.um.tolist(),
     )
-
-
-def _verdicts(figures: tuple[Figure, ...]) -> dict[str, str | None]:
-    return {each.id: each.verdict for each in figures}
 
 
 def _withheld_if_unsafe(scored: Tally, scan: Scan, region: Region, bounds: Bounds) -> Tally:

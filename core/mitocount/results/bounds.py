@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from mitocount.base.frames import PixelSize
 from mitocount.figures.figure import Figure, positions_px, scores_of
 from mitocount.hotspots.search import Search
-from mitocount.results.result import Bounds, Result
+from mitocount.results.result import Result
+from mitocount.results.standing import Bounds
 from mitocount.scoring.schemes import Scheme
 
 
@@ -19,7 +20,7 @@ def find_bounds(
         spot = search.hotspots(positions_px(kept) * pixel_size.um, scores_of(kept), runners_up)[0]
         return [kept[member] for member in spot.members], spot.ceiling
 
-    lower = len(hotspot(lambda each: each.verdict == "confirmed")[0])
+    lower = len(hotspot(lambda each: each.is_confirmed)[0])
     likely, _ = hotspot(lambda each: each.is_counted, search.settings.runners_up)
     possible, upper = hotspot(lambda each: each.verdict != "rejected")
     if earlier and search.method == "hull" and _only_decides(earlier.figures, figures):

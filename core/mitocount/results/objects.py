@@ -14,36 +14,46 @@ from mitocount.scoring.tally import Hotspot
 # Our objects' metadata, and the property of an image that holds its result.
 FORMAT_KEY, FORMAT = "mitocount.format", 1
 STATE_KEY = "mitocount.state"
+READING_KEY = "mitocount.reading"
 RESULT_PROPERTY = "mitocount.result"
 
 FIGURE_CLASSES: dict[str, tuple[str, Color]] = {
     "mitosis": ("Mitosis (unreviewed)", (255, 214, 0)),
     "candidate": ("Mitosis candidate", (0, 190, 255)),
     "confirmed": ("Mitosis", (0, 200, 70)),
+    "atypical": ("Mitosis: Atypical", (220, 0, 220)),
     "rejected": ("Not mitosis", (130, 130, 130)),
+    "unsure": ("Unsure", (255, 130, 0)),
 }
 
 
-def figure_object(figure: Figure) -> Annotation:
+def reading_of(result: Result) -> str | None:
+    """The mark on the figures of a second reading, while it is in hand."""
+    return str(len(result.second_readings) + 1) if result.blind else None
+
+
+def figure_object(figure: Figure, reading: str | None = None) -> Annotation:
     label, color = FIGURE_CLASSES[figure.verdict or figure.label]
     return Annotation(
         shapely.Point(figure.x_px, figure.y_px),
-        label=label,
+        label=figure.own_class or label,
         color=color,
         id=figure.id,
         kind="detection",
         measurements={} if figure.score is None else {"score": figure.score},
-        metadata={MARK: "figure", FORMAT_KEY: str(FORMAT)},
+        metadata={MARK: "figure", FORMAT_KEY: str(FORMAT)} | ({READING_KEY: reading} if reading else {}),
     )
 
 
 def drawn_figures(result: Result) -> list[Figure]:
     """Outside the region only what people judged or added stays in sight."""
+    result = result.in_hand
     figures = [*result.figures, *(each for each in result.figures_outside if each.is_peoples_work)]
     return [each for each in figures if each.origin != "annotation"]
 
 
 def hotspot_objects(result: Result) -> list[Annotation]:
+    result = result.in_hand
     score = "withheld" if result.score is None else str(result.score)
     status = "reviewed" if result.status == "reviewed" else "provisional"
     low, high = result.count_range or (result.hotspot.count,) * 2
@@ -80,7 +90,7 @@ def _hotspot_object(
     return Annotation(
         hotspot.polygon_px,
         label="Mitotic hotspot runner-up" if rank else "Mitotic hotspot",
-        color=(255, 150, 60) if rank else (230, 30, 30),
+        color=(130, 150, 255) if rank else (20, 50, 230),  # unlike QuPath's red for Tumor
         name=name,
         id=stable_id("hotspot", rank),
         measurements=measurements,
@@ -90,4 +100,6 @@ def _hotspot_object(
 
 
 def result_objects(result: Result) -> list[Annotation]:
-    return hotspot_objects(result) + [figure_object(each) for each in drawn_figures(result)]
+    return hotspot_objects(result) + [
+        figure_object(each, reading_of(result)) for each in drawn_figures(result)
+    ]

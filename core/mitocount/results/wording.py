@@ -1,7 +1,8 @@
 """How a result is put to people, the same in the terminal, the report and QuPath."""
 
 from mitocount.results.assessing import MOST_BLURRED_SHARE
-from mitocount.results.result import Bounds, Result
+from mitocount.results.result import Result
+from mitocount.results.standing import Bounds
 from mitocount.scoring.tally import Tally
 
 _WITHHELD = {
@@ -12,6 +13,8 @@ _WITHHELD = {
 
 
 def count_text(tally: Tally) -> str:
+    if isinstance(tally, Result) and tally.at_least:
+        return f"at least {tally.count}"
     return "{} to {}".format(*tally.count_range) if tally.count_range else str(tally.count)
 
 

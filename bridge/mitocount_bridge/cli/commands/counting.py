@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mitocount_bridge.cli import options
+from mitocount_bridge.cli.classes import tumor_options
 from mitocount_bridge.cli.output import answer, progress_bar
 
 if TYPE_CHECKING:
@@ -14,10 +15,12 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("slide", type=options.PATH)
-@options.tumor
+@tumor_options
+@click.option("--whole-tissue", is_flag=True, help="Drop the outline that the slide was counted with before.")
 @options.mpp()
-@options.scheme
-@options.search
+@options.override_mpp
+@options.wishes
+@click.option("--case", help="The case that the slide belongs to, for the report.")
 @options.model
 @options.device
 @click.option("--server", metavar="URL", help="Count on this server; 'local' finds this user's own.")
@@ -75,6 +78,9 @@ def _show(result: "Result", out: Path, as_json: bool) -> None:
     keys = {
         "count",
         "count_range",
+        "at_least",
+        "atypical_count",
+        "unsure_count",
         "area_mm2",
         "density_per_mm2",
         "score",
@@ -90,6 +96,7 @@ def _show(result: "Result", out: Path, as_json: bool) -> None:
 @click.command()
 @click.argument("images", nargs=-1, required=True, type=options.PATH)
 @options.mpp()
+@options.override_mpp
 @options.model
 @options.device
 @click.option("--out", type=options.PATH, required=True, help="The CSV file to write.")
@@ -115,9 +122,9 @@ def detect(images: tuple[Path, ...], out: Path, as_json: bool, **settings: Any) 
 
             name = image.name if names_differ else image.as_posix()
             figures = mitocount.detect(image, progress=overall, **settings)
-            rows += [(name, each.x_px, each.y_px, each.score, each.label) for each in figures]
-    write_files({out: format_table(("file", "x", "y", "score", "label"), rows)})
-    mitoses = sum(row[-1] == "mitosis" for row in rows)
+            rows += [(name, each.x_px, each.y_px, each.score, each.label, each.atypical) for each in figures]
+    write_files({out: format_table(("file", "x", "y", "score", "label", "atypical"), rows)})
+    mitoses = sum(row[4] == "mitosis" for row in rows)
     data = {"mitoses": mitoses, "candidates": len(rows) - mitoses, "out": str(out)}
     answer(as_json, data, f"{mitoses} mitoses and {len(rows) - mitoses} candidates, in {out}")
 
