@@ -1,7 +1,7 @@
 """The networks that a model folder may name. A folder holds no code, only a key of this table.
 
 Each maps RGB bytes (N, H, W, 3) to maps. A detector's are (N, 3, H/8, W/8): a logit and an x and y
-offset for each cell. Of a judge's maps only the logit of the centre cell is used.
+offset for each cell. Of a judge's maps only the centre cell is used.
 """
 
 from collections.abc import Callable
@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 from mitocount.base.errors import MitocountError
+from mitocount.models.expert import Expert
 from mitocount.models.faster_rcnn import FasterRcnn
 from mitocount.models.fcos import Fcos
 from mitocount.models.features import FeatureJudge
@@ -22,6 +23,7 @@ from mitocount.models.retinanet import RetinaNet
 ARCHITECTURES: dict[str, Callable[[str], nn.Module]] = {
     "point": PointNetwork,
     "patch": PatchJudge,
+    "expert": Expert,
     "faster-rcnn": FasterRcnn,
     "retinanet": RetinaNet,
     "fcos": Fcos,

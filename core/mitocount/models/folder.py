@@ -16,7 +16,7 @@ BUNDLED_NAME = "fast"
 CONFIG_FILE = "model.json"
 _BUNDLED = Path(__file__).with_name("bundled")
 
-StageName = Literal["detector", "judge"]
+StageName = Literal["detector", "judge", "expert"]
 
 
 @dataclass(frozen=True)

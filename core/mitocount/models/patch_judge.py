@@ -6,6 +6,7 @@ from torch import nn
 from mitocount.models.backbones import create_resnet, resnet_channels
 from mitocount.models.network import centred, layer
 
+PATCH_PX = 32
 _HEAD_CHANNELS = 128
 
 
@@ -19,7 +20,20 @@ class PatchJudge(nn.Module):
             resnet.conv1, resnet.bn1, resnet.act1, resnet.layer1, resnet.layer2, resnet.layer3[0]
         )
         self.neck = layer(resnet_channels(resnet)[2], _HEAD_CHANNELS, 1)
-        self.head = nn.Conv2d(_HEAD_CHANNELS, 1, 1)
+        self.head = nn.Conv2d(_HEAD_CHANNELS, 2, 1)
+        self.register_load_state_dict_pre_hook(_with_subtype)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        return self.head(self.neck(self.backbone(centred(pixels)))).mean((2, 3), keepdim=True)
+        return verdict_maps(self.head, self.neck(self.backbone(centred(pixels))).mean((2, 3), keepdim=True))
+
+
+def verdict_maps(head: nn.Module, pooled: torch.Tensor) -> torch.Tensor:
+    """The logits of a mitosis and of its being atypical, then the features that they come from."""
+    return torch.cat([head(pooled), pooled], 1)
+
+
+def _with_subtype(_: nn.Module, weights: dict[str, torch.Tensor], prefix: str, *__: object) -> None:
+    """Judges that were trained with release 0.2.0 have the first logit only."""
+    for key in (f"{prefix}head.weight", f"{prefix}head.bias"):
+        if len(weights.get(key, ())) == 1:
+            weights[key] = torch.cat([weights[key], torch.zeros_like(weights[key])])

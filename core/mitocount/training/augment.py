@@ -5,21 +5,20 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import simplejpeg
 
 from mitocount.datasets.dataset import Sample, load_pixels
+from mitocount.training.disguises import DENSITY, compressed
 
 # Optical density of haematoxylin and eosin (Ruifrok and Johnston 2001), and what is left over.
 _STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
 _UNMIX = np.linalg.inv(_STAINS)
-_DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
 
 
 def restain(pixels: np.ndarray, rng: np.random.Generator, strength: float = 1.0) -> np.ndarray:
     amounts = np.exp(rng.normal(0, 0.17 * strength, 3) + rng.normal(0, 0.15 * strength))
     hues = _STAINS + rng.normal(0, 0.05 * strength, (3, 3))
     mix = np.column_stack([(_UNMIX @ (amounts[:, None] * hues)).T, rng.normal(0, 0.03 * strength, 3)])
-    density = cv2.transform(cv2.LUT(pixels, _DENSITY), mix)
+    density = cv2.transform(cv2.LUT(pixels, DENSITY), mix)
     return cv2.convertScaleAbs(cv2.exp(-density), alpha=255)
 
 
@@ -34,8 +33,7 @@ def rescan(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         noise = rng.standard_normal(pixels.shape, np.float32) * rng.uniform(1, 5)
         pixels = (pixels + noise).clip(0, 255).astype(np.uint8)
     if rng.random() < 0.4:
-        quality = int(rng.integers(55, 96))
-        pixels = simplejpeg.decode_jpeg(simplejpeg.encode_jpeg(pixels, quality, colorsubsampling="420"))
+        pixels = compressed(pixels, int(rng.integers(50, 96)))
     return pixels
 
 
@@ -60,6 +58,9 @@ def cut_at(spot: Spot, place_px: np.ndarray, size: np.ndarray, mpp: float, rng: 
     pixels, stored_mpp = load_pixels(sample, mpp)
     if rng.random() < 0.5:
         sample, point, pixels = _trimmed(sample, point, pixels, stored_mpp, rng)
+    # Most negatives were stored at 20× and most mitoses at 40×, so that compression would tell them apart.
+    if stored_mpp > sample.mpp and pixels.size and rng.random() < 0.5:
+        pixels = _compressed_around(pixels, point / stored_mpp, int(size.max()), rng)
     angle = rng.uniform(0, 2 * np.pi)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     to_um = turn * np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.05, 2)) * (1, rng.choice((-1, 1))) * mpp
@@ -72,8 +73,18 @@ def cut_at(spot: Spot, place_px: np.ndarray, size: np.ndarray, mpp: float, rng: 
         borderMode=cv2.BORDER_REFLECT,
     )
     if rng.random() < _SOFTER_SHARE:
-        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.1))
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.3))
     return Cut(pixels, sample, corner_um, to_um)
+
+
+def _compressed_around(
+    pixels: np.ndarray, xy: np.ndarray, reach_px: int, rng: np.random.Generator
+) -> np.ndarray:
+    x, y = np.clip(xy.astype(int), 0, pixels.shape[1::-1])
+    part = np.s_[max(0, y - reach_px) : y + reach_px, max(0, x - reach_px) : x + reach_px]
+    pixels = pixels.copy()
+    pixels[part] = compressed(pixels[part], int(rng.integers(70, 96)))
+    return pixels
 
 
 def _trimmed(

@@ -22,10 +22,10 @@ from mitocount.evaluation.validation import (
     validate,
 )
 from mitocount.models.config import Judging
+from mitocount.models.patch_judge import PATCH_PX
 from mitocount.models.peaks import Network, logit, sigmoid
 from mitocount.training.box_recipe import Setting
 from mitocount.training.feature_judge import patch_px
-from mitocount.training.patch_recipe import PATCH_PX
 
 # False alarms that the first network may pass on. The judge's share of the time grows with them.
 _SCREENED_PER_MM2 = 160

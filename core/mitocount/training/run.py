@@ -24,7 +24,7 @@ from mitocount.training.box_recipe import Setting
 from mitocount.training.calibration import calibrated
 from mitocount.training.fast_recipe import screening_examples
 from mitocount.training.loading import default_workers
-from mitocount.training.plan import SMALL, StagePlan, stages_of
+from mitocount.training.plan import SMALL, StagePlan, expert_of, stages_of
 from mitocount.training.stages import train_stages
 from mitocount.training.team import by_leader
 
@@ -46,6 +46,7 @@ def train_model(
     """The same call goes on after a kill, and returns at once if the model is finished."""
     origin = load_model(plan.start_from) if plan.start_from else None
     mpp, first, second = stages_of(plan, origin)
+    third = expert_of(plan, origin, second)
     dataset, manifest = (
         read_dataset(folder, plan.screening, plan.fold, plan.validate_on),
         read_manifest(folder),
@@ -62,9 +63,8 @@ def train_model(
         return by_leader(partial(Model.at, out))
     workers = default_workers(device) if workers is None else workers
     setting = Setting(plan, dataset, mpp, manifest.box_um, device, workers)
-    stages: dict[StageName, StagePlan] = (
-        {"detector": first, "judge": second} if second else {"detector": first}
-    )
+    named: dict[StageName, StagePlan | None] = {"detector": first, "judge": second, "expert": third}
+    stages = {name: stage for name, stage in named.items() if stage}
     networks = train_stages(setting, stages, out / _CHECKPOINTS, progress)
 
     def save() -> Model:

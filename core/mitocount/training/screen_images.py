@@ -12,9 +12,11 @@ import numpy as np
 from mitocount.datasets.dataset import Sample
 from mitocount.models.peaks import STRIDE_PX
 from mitocount.training.augment import Spot, cut_at, rescan, restain
+from mitocount.training.disguises import with_pigment
 
 SIDE_PX = 192
 _BLEND_PX = 3
+_SPECKLED_SHARE = 0.1
 _POSITIVE_UM, _UNSURE_UM = 3.0, 6.5
 
 
@@ -48,7 +50,11 @@ class Mosaics:
                 cover[place][: len(fade), : fade.shape[1]] += fade
         inner = np.s_[_BLEND_PX:-_BLEND_PX, _BLEND_PX:-_BLEND_PX]
         mosaic = (canvas[inner] / cover[inner] + 0.5).astype(np.uint8)
-        return rescan(restain(mosaic, rng), rng), targets
+        mosaic = restain(mosaic, rng)
+        if rng.random() < _SPECKLED_SHARE:
+            cells = np.argwhere((targets[1] > 0) & (targets[4] == 0))[:, ::-1]
+            mosaic = with_pigment(mosaic, (rng.permutation(cells)[:6] + 0.5) * STRIDE_PX, rng)
+        return rescan(mosaic, rng), targets
 
     def _spot(self, mitoses: list[Spot], rng: np.random.Generator) -> Spot:
         draw = rng.random()
