@@ -7,12 +7,13 @@ import shapely
 from PIL import Image
 
 import mitocount
-from mitocount.detection.cascade import Cascade
 from mitocount.detection.detector import Detector, load_detector
 from mitocount.figures.figure import positions_px
 from mitocount.figures.matching import match_points
+from mitocount.models import runtime
+from mitocount.models.devices import choose_device
 from mitocount.models.folder import load_model
-from mitocount.models.runtime import choose_device, torch_network
+from mitocount.models.runtime import torch_network
 from mitocount.slides.opening import open_slide
 from mitocount.slides.pyramid import write_image
 
@@ -39,17 +40,14 @@ def test_a_figure_on_a_seam_is_found_once(drawn, tmp_path):
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_torch_gives_the_figures_of_onnx_runtime(drawn, device):
+def test_torch_gives_the_figures_of_onnx_runtime(drawn, device, monkeypatch):
     if device == "cuda" and choose_device() != "cuda":
         pytest.skip("there is no CUDA GPU")
     usual = load_detector(device="cpu")
-    model, config = usual.model, usual.model.config
-    other = Detector(model, device)
-    networks = [torch_network(model, stage, device) for stage in ("detector", "judge")]
-    other.cascade, other.batch = (
-        Cascade(networks[0], config.candidate_threshold, networks[1], config.judging),
-        3,
-    )
+    # Without a GPU, torch on the CPU stands in behind the same thread and batches.
+    monkeypatch.setattr(runtime, "torch_network", lambda model, stage, _: torch_network(model, stage, device))
+    monkeypatch.setattr(runtime, "GPU_BATCHES", {"detector": 3, "judge": 8, "expert": 4})
+    other = Detector(usual.model, "cuda")
     with open_slide(drawn.slide) as slide:
         ours, theirs = (
             each.run(slide, [(0, 0), (1, 0), (1, 1), (2, 1)], lambda *_: None)[0] for each in (usual, other)

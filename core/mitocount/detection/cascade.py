@@ -1,14 +1,21 @@
-"""The one path from pixels to peaks: a detector screens, and a judge may weigh each find."""
+"""The one path from pixels to peaks: a detector screens, a judge weighs its finds, an expert the likely."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from mitocount.models.config import Judging
+from mitocount.models.config import Correction, Judging
 from mitocount.models.peaks import STRIDE_PX, Network, find_peaks, logit, sigmoid
 
 _SCREEN_CONTEXT_PX = 12
+
+
+class Weighed(NamedTuple):
+    logits: np.ndarray  # of being a mitosis
+    atypical: np.ndarray  # the chance, or NaN where the model cannot tell
+    features: np.ndarray  # what the last stage's last layer saw; NaN for a find that did not get there
 
 
 @dataclass(frozen=True)
@@ -18,54 +25,95 @@ class Cascade:
     judge: Network | None = None
     judging: Judging | None = None
     patches_at_once: int = 32
+    expert: Network | None = None
+    consulting: Judging | None = None
+    correction: Correction = field(default_factory=Correction)
+
+    @property
+    def patch_px(self) -> int:
+        return max((each.patch_px for each in (self.judging, self.consulting) if each), default=0)
 
     def __call__(self, images: np.ndarray, border_px: float = 0) -> list[np.ndarray]:
-        """For each image, rows of x, y and score. Its border is context only."""
-        least = self.judging.least_score if self.judging else self.least_score
+        """For each image, rows of x, y, score and the atypical chance. Its border is context only."""
+        return [peaks for peaks, _ in self.described(images, border_px)]
+
+    def described(self, images: np.ndarray, border_px: float = 0) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each image, its peaks and their features."""
+        found = self._screened(images, border_px)
+        peaks = np.column_stack([np.vstack(found), np.full(sum(map(len, found)), np.nan)])
+        features = np.empty((len(peaks), 0))
+        if self.judging and len(peaks):
+            patches = [
+                cut_patch(image, xy, self.patch_px)
+                for image, each in zip(images, found, strict=True)
+                for xy in each[:, :2]
+            ]
+            logits, peaks[:, 3], features = self.weigh(np.stack(patches), logit(peaks[:, 2]))
+            peaks[:, 2] = sigmoid(logits)
+        else:
+            peaks[:, 2] = sigmoid(self.correction.of(logit(peaks[:, 2])))
+        rows = np.split(np.arange(len(peaks)), np.cumsum([len(each) for each in found])[:-1])
+        kept = (each[peaks[each, 2] >= self.least_score] for each in rows)
+        return [(peaks[each], features[each]) for each in kept]
+
+    def _screened(self, images: np.ndarray, border_px: float) -> list[np.ndarray]:
+        least = self.judging.least_score if self.judging else self.correction.score_before(self.least_score)
         far = np.array(images.shape[2:0:-1]) - border_px
         # A judge's patches need the whole border. The screen before it does with less.
         trim = max(0, int(border_px - _SCREEN_CONTEXT_PX) // STRIDE_PX * STRIDE_PX) if self.judging else 0
         seen = images[:, trim : -trim or None, trim : -trim or None]
         found = [find_peaks(maps, least) + np.array([trim, trim, 0]) for maps in self.detector(seen)]
-        found = [peaks[((peaks[:, :2] >= border_px) & (peaks[:, :2] <= far)).all(1)] for peaks in found]
-        if self.judging is None or not any(map(len, found)):
-            return found
-        patches = np.stack(
-            [
-                cut_patch(image, xy, self.judging.patch_px)
-                for image, peaks in zip(images, found, strict=True)
-                for xy in peaks[:, :2]
-            ]
-        )
-        peaks = np.vstack(found)
-        peaks[:, 2] = self._judged(self.judging, patches, logit(peaks[:, 2]))
-        found = np.split(peaks, np.cumsum([len(each) for each in found])[:-1])
-        return [each[each[:, 2] >= self.least_score] for each in found]
+        return [peaks[((peaks[:, :2] >= border_px) & (peaks[:, :2] <= far)).all(1)] for peaks in found]
 
-    def _judged(self, judging: Judging, patches: np.ndarray, first_logits: np.ndarray) -> np.ndarray:
-        def scores(logits: np.ndarray) -> np.ndarray:
-            mean = np.nanmean(logits, 0)
-            return sigmoid(
-                judging.detector_weight * first_logits + judging.judge_weight * mean + judging.bias
-            )
+    def weigh(self, patches: np.ndarray, screen_logits: np.ndarray) -> Weighed:
+        """Patches of `patch_px`, through every stage after the screen."""
+        assert self.judge and self.judging
+        logits, kinds, features = self._judged(self.judge, self.judging, patches, screen_logits)
+        if self.expert and self.consulting:
+            likely = sigmoid(logits) >= self.consulting.least_score
+            features = np.full((len(patches), self.consulting.features), np.nan, np.float32)
+            if likely.any():
+                logits[likely], own_kinds, features[likely] = self._judged(
+                    self.expert, self.consulting, patches[likely], logits[likely]
+                )
+                kinds[likely] += own_kinds
+        return Weighed(self.correction.of(logits, features), sigmoid(kinds), features)
 
-        logits = np.full((judging.views, len(patches)), np.nan)
-        logits[:1] = self.view_logits(patches, range(1))
-        at_first = scores(logits)
+    def _judged(
+        self, network: Network, judging: Judging, patches: np.ndarray, before: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The logits of a mitosis and of its being atypical, and the first view's features."""
+
+        def joined(own: np.ndarray) -> np.ndarray:
+            return judging.detector_weight * before + judging.judge_weight * own + judging.bias
+
+        patches = middle_of(patches, judging.patch_px)
+        first = look(network, patches, range(1), self.patches_at_once)[0]
+        own = first[:, :2].astype(float)
+        at_first = sigmoid(joined(own[:, 0]))
         doubtful = (at_first >= judging.doubtful[0]) & (at_first <= judging.doubtful[1])
         if judging.views > 1 and doubtful.any():
-            logits[1:, doubtful] = self.view_logits(patches[doubtful], range(1, judging.views))
-        return scores(logits)
+            more = look(network, patches[doubtful], range(1, judging.views), self.patches_at_once)
+            own[doubtful] = (own[doubtful] + more[..., :2].sum(0)) / judging.views
+        kinds = np.full(len(own), np.nan)
+        if judging.atypical:
+            kinds = judging.atypical[0] * own[:, 1] + judging.atypical[1]
+        return joined(own[:, 0]), kinds, first[:, 2 : 2 + judging.features]
 
-    def view_logits(self, patches: np.ndarray, views: range) -> np.ndarray:
-        """The judge's logit for each view and patch."""
-        assert self.judge is not None
-        turned = np.concatenate(
-            [np.rot90(patches[:, ::-1] if view > 3 else patches, view, (1, 2)) for view in views]
-        )
-        batches = np.split(turned, range(self.patches_at_once, len(turned), self.patches_at_once))
-        maps = np.concatenate([self.judge(np.ascontiguousarray(batch)) for batch in batches])
-        return maps[:, 0, maps.shape[2] // 2, maps.shape[3] // 2].reshape(len(views), -1)
+
+def look(network: Network, patches: np.ndarray, views: range, at_once: int = 32) -> np.ndarray:
+    """The centre cell of the network's maps, for each turn or flip and each patch."""
+    turned = np.concatenate(
+        [np.rot90(patches[:, ::-1] if view > 3 else patches, view, (1, 2)) for view in views]
+    )
+    batches = np.split(turned, range(at_once, len(turned), at_once))
+    maps = np.concatenate([network(np.ascontiguousarray(batch)) for batch in batches])
+    return maps[:, :, maps.shape[2] // 2, maps.shape[3] // 2].reshape(len(views), len(patches), -1)
+
+
+def middle_of(patches: np.ndarray, side_px: int) -> np.ndarray:
+    rim = (patches.shape[1] - side_px) // 2
+    return patches[:, rim : rim + side_px, rim : rim + side_px]
 
 
 def cut_patch(image: np.ndarray, xy: np.ndarray, side_px: int) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Running a model over tiles, with reading, inference and post-processing on every core at once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -12,53 +13,93 @@ from mitocount.base.threads import cores, in_threads
 from mitocount.detection.cascade import Cascade
 from mitocount.detection.focus import BLOCKS, blurred_blocks
 from mitocount.detection.tiles import Lattice, Tile
+from mitocount.models.config import ModelConfig
+from mitocount.models.devices import Device, choose_device
 from mitocount.models.folder import Model, load_model
-from mitocount.models.runtime import Device, choose_device, network_for
+from mitocount.models.peaks import logit, sigmoid
+from mitocount.models.runtime import GPU_BATCHES, network_for
 from mitocount.slides.source import PixelSource
+
+# From images and the width of their border to each one's rows of x, y, score and the atypical chance.
+Finder = Callable[[np.ndarray, float], list[np.ndarray]]
+# From a tile and its pixels to those that the networks are to see, if any, and a note on them.
+Inspect = Callable[[Tile, np.ndarray], tuple[np.ndarray | None, Any]]
 
 # Neighbouring tiles both report this strip, so a figure on the seam is never missed by both.
 _SEAM_PX = 4
 _MOST_WORKERS = 16  # each holds a tile's activations
-_GPU_TILES, _GPU_PATCHES = 8, 2048
 
 
 class Detector:
-    def __init__(self, model: Model, device: Device) -> None:
-        config, on_gpu = model.config, device == "cuda"
+    def __init__(self, model: Model, device: Device, cascade: Finder | None = None) -> None:
+        config = model.config
         self.model, self.device, self.lattice = model, device, Lattice.of(config)
-        self.cascade = Cascade(
-            network_for(model, "detector", device),
-            config.candidate_threshold,
-            network_for(model, "judge", device) if config.judge else None,
-            config.judging,
-            _GPU_PATCHES if on_gpu else Cascade.patches_at_once,
-        )
-        self.batch = _GPU_TILES if on_gpu else 1
-        # A network without a graph is a large one, and torch spreads it over the cores by itself.
-        self.workers = min(cores(), _MOST_WORKERS if config.detector.graph_sha256 else 2)
+        self.cascade: Any = partial(_corrected, cascade, config) if cascade else _cascade_of(model, device)
+        if device == "cuda":  # while some wait for the GPU, the others keep every core decoding
+            self.workers = cores() + 2 * GPU_BATCHES["detector"]
+        else:  # a network without a graph is a large one, and torch spreads it over the cores by itself
+            self.workers = min(cores(), _MOST_WORKERS if config.detector.graph_sha256 else 2)
 
     def run(
-        self, source: PixelSource, tiles: Sequence[Tile], progress: Progress
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Peaks in µm, which may repeat along seams, and the blurred blocks of the lattice."""
-        batches = [tiles[start : start + self.batch] for start in range(0, len(tiles), self.batch)]
-        peaks, blurred = [np.empty((0, 3))], [np.empty((0, 2), int)]
-        for done, found in enumerate(in_threads(partial(self._look, source), batches, self.workers), 1):
-            peaks += found[0]
-            blurred += found[1]
-            progress("Detecting", done, len(batches))
-        return np.vstack(peaks), np.vstack(blurred)
+        self, source: PixelSource, tiles: Sequence[Tile], progress: Progress, inspect: Inspect | None = None
+    ) -> tuple[np.ndarray, Any]:
+        """Peaks in µm, which may repeat along seams, and what `inspect` noted of each tile."""
+        peaks, notes = [np.empty((0, 4))], []
+        look = partial(self._look, source, inspect or self._blurred)
+        for found, note in in_threads(look, tiles, self.workers):
+            peaks.append(found)
+            notes.append(note)
+            progress("Detecting", len(notes), len(tiles))
+        if inspect is None:
+            return np.vstack(peaks), np.vstack([np.empty((0, 2), int), *notes])
+        return np.vstack(peaks), notes
 
-    def _look(self, source: PixelSource, tiles: Sequence[Tile]) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        lattice, halo = self.lattice, self.lattice.halo_px
-        images = np.stack([source.read(lattice.corner_um(tile), lattice.size, lattice.mpp) for tile in tiles])
-        peaks, blurred = self.cascade(images, halo - _SEAM_PX), []
-        for tile, image, found in zip(tiles, images, peaks, strict=True):
-            found[:, :2] = found[:, :2] * lattice.mpp + lattice.corner_um(tile)
-            blurred.append(
-                blurred_blocks(image[halo:-halo, halo:-halo], lattice.mpp) + np.multiply(tile, BLOCKS)
-            )
-        return peaks, blurred
+    def _blurred(self, tile: Tile, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        halo = self.lattice.halo_px
+        return image, blurred_blocks(image[halo:-halo, halo:-halo], self.lattice.mpp) + np.multiply(
+            tile, BLOCKS
+        )
+
+    def _look(self, source: PixelSource, inspect: Inspect, tile: Tile) -> tuple[np.ndarray, Any]:
+        lattice, corner_um = self.lattice, self.lattice.corner_um(tile)
+        image, note = inspect(tile, source.read(corner_um, lattice.size, lattice.mpp))
+        if image is None:
+            return np.empty((0, 4)), note
+        (peaks,) = self.cascade(image[None], lattice.halo_px - _SEAM_PX)
+        peaks[:, :2] = peaks[:, :2] * lattice.mpp + corner_um
+        return peaks, note
+
+
+def _cascade_of(model: Model, device: Device) -> Finder:
+    config = model.config
+    if config.detector.architecture == "foreign":
+        from mitocount.models.foreign import finder
+
+        return partial(_corrected, finder(model), config)
+    networks = {stage: network_for(model, stage, device) for stage in model.stages}
+    return Cascade(
+        least_score=config.candidate_threshold,
+        judging=config.judging,
+        consulting=config.consulting,
+        correction=config.correction,
+        patches_at_once=GPU_BATCHES["judge"] if device == "cuda" else Cascade.patches_at_once,
+        detector=networks["detector"],
+        judge=networks.get("judge"),
+        expert=networks.get("expert"),
+    )
+
+
+def _corrected(
+    find: Finder, config: ModelConfig, images: np.ndarray, border_px: float = 0
+) -> list[np.ndarray]:
+    """Another program's finds, as a cascade would give them."""
+    found = []
+    for rows in find(images, border_px):
+        peaks = np.full((len(rows), 4), np.nan)
+        peaks[:, : rows.shape[1]] = rows
+        peaks[:, 2] = sigmoid(config.correction.of(logit(peaks[:, 2]))).round(10)
+        found.append(peaks[peaks[:, 2] >= config.candidate_threshold])
+    return found
 
 
 def load_detector(model: str | Path | Model | None = None, device: str | None = None) -> Detector:

@@ -1,6 +1,8 @@
 """ImageNet backbones, and the pixels that they expect."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import timm
@@ -14,9 +16,21 @@ from mitocount.base.errors import MitocountError
 COARSEST_STRIDE_PX = 32
 
 
+@contextmanager
+def hushed() -> Iterator[None]:
+    """Without the libraries' advice, which is meant for their own users."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(before)
+
+
 def create_backbone(name: str, pretrained: bool, **options: Any) -> nn.Module:
     try:
-        return timm.create_model(name, pretrained=pretrained, **options)
+        with hushed():
+            return timm.create_model(name, pretrained=pretrained, **options)
     except (OSError, RuntimeError) as error:
         raise MitocountError(
             name, f"timm cannot load it ({error})", "Check its name and your connection"

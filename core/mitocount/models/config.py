@@ -2,10 +2,11 @@
 
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from mitocount.base.documents import Document, Record
-from mitocount.models.peaks import STRIDE_PX
+from mitocount.models.peaks import STRIDE_PX, logit, sigmoid
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -21,9 +22,9 @@ class Stage(Record):
 
 
 class Judging(Record):
-    """How a second network judges the first one's finds, from a patch around each."""
+    """How a later network judges the finds of those before it, from a patch around each."""
 
-    least_score: Share  # of the first network, below which a find is dropped unseen
+    least_score: Share  # so far. Below it the judge drops a find unseen, and the expert leaves it as it is
     patch_px: int = Field(ge=STRIDE_PX, le=256)
     views: int = Field(ge=1, le=8)  # turns and flips to average
     # The first view alone decides a find that it scores outside this range.
@@ -32,6 +33,25 @@ class Judging(Record):
     detector_weight: float = 0
     judge_weight: float = 1
     bias: float = 0
+    # The weight of its own logit in that of being atypical, and a bias. None if it learnt no subtypes.
+    atypical: tuple[float, float] | None = None
+    features: int = Field(0, ge=0)  # that follow the two logits in its maps
+
+
+class Correction(Record):
+    """A last step of scoring, fitted to one laboratory's verdicts. The thresholds apply after it."""
+
+    weights: tuple[float, ...] = ()  # of the last stage's features
+    scale: float = Field(1, gt=0)
+    bias: float = 0
+
+    def of(self, logits: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
+        shift = np.nan_to_num(features) @ self.weights if self.weights and features is not None else 0
+        return self.scale * logits + shift + self.bias
+
+    def score_before(self, score: float) -> float:
+        """Of a find without features."""
+        return float(sigmoid((logit(np.array(score)) - self.bias) / self.scale))
 
 
 class ModelConfig(Document):
@@ -47,6 +67,10 @@ class ModelConfig(Document):
     detector: Stage
     judge: Stage | None = None
     judging: Judging | None = None
+    expert: Stage | None = None
+    consulting: Judging | None = None
+    correction: Correction = Correction()
+    learnt_from: tuple[str, ...] = ()  # digests of the cases, so that it is not scored on them
     validation: dict[str, float] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -55,4 +79,9 @@ class ModelConfig(Document):
             raise ValueError("candidate_threshold is above mitosis_threshold")
         if (self.judge is None) != (self.judging is None):
             raise ValueError("judge and judging go together")
+        if (self.expert is None) != (self.consulting is None) or (self.expert and not self.judge):
+            raise ValueError("expert and consulting go together, and need a judge")
+        last = self.consulting or self.judging
+        if len(self.correction.weights) not in (0, last.features if last else 0):
+            raise ValueError("the correction's weights do not fit the last stage")
         return self

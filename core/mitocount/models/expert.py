@@ -1,4 +1,4 @@
-"""The bundled model's third stage: the first blocks of a vision transformer, for finds that may be mitoses."""
+"""The bundled model's third stage: the first blocks of a vision transformer, for the likelier finds."""
 
 from typing import Any
 
@@ -17,6 +17,8 @@ EXPERT_PX = (_GRID + 1) * _STEP_PX
 
 class Expert(nn.Module):
     """Each token sees 5 px, as if they were enlarged to the size that the transformer was trained on."""
+
+    side_px = EXPERT_PX
 
     def __init__(self, backbone: str, *, pretrained: bool = False) -> None:
         super().__init__()

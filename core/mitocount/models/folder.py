@@ -1,14 +1,16 @@
 """Finding model folders, and reading them with their hashes checked."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import safetensors.numpy
 
 from mitocount.base.errors import MitocountError
+from mitocount.base.files import write_files
 from mitocount.base.home import home
 from mitocount.models.config import ModelConfig
 
@@ -33,6 +35,20 @@ class Model:
         """Covers the weights, through their hashes, and everything that says how they are used."""
         return hashlib.sha256(self.config.model_dump_json(exclude_defaults=True).encode()).hexdigest()
 
+    @property
+    def stages(self) -> list[StageName]:
+        return [stage for stage in get_args(StageName) if getattr(self.config, stage)]
+
+    def files(self) -> dict[str, bytes]:
+        """The weights and graphs, by file name."""
+        hashes = {
+            f"{stage}.{ending}": sha256
+            for stage in self.stages
+            for entry in [getattr(self.config, stage)]
+            for ending, sha256 in (("safetensors", entry.sha256), ("onnx", entry.graph_sha256))
+        }
+        return {name: self._read(name, sha256) for name, sha256 in hashes.items() if sha256}
+
     def weights(self, stage: StageName) -> dict[str, np.ndarray]:
         stored = self._read(f"{stage}.safetensors", getattr(self.config, stage).sha256)
         tensors = safetensors.numpy.load(stored)
@@ -52,6 +68,12 @@ class Model:
                 path, f"it is missing or does not match its hash in {CONFIG_FILE}", "Copy the model again"
             )
         return content
+
+
+def save_model(folder: Path, config: ModelConfig, files: Mapping[str, bytes]) -> Model:
+    text = config.model_dump_json(indent=2) + "\n"
+    write_files({**{folder / name: content for name, content in files.items()}, folder / CONFIG_FILE: text})
+    return Model(folder, config)
 
 
 def models_folder() -> Path:
@@ -74,6 +96,10 @@ def load_model(model: str | Path | Model | None = None) -> Model:
     """By name, else from a folder."""
     if isinstance(model, Model):
         return model
+    if callable(model):
+        from mitocount.models.foreign import model_from
+
+        return model_from(model)
     if model and model not in installed_models() and Path(model).is_dir():
         return Model.at(Path(model))
     return named_model(str(model) if model else None)

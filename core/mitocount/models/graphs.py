@@ -1,6 +1,5 @@
 """ONNX graphs, which let a CPU run a network without torch."""
 
-import logging
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -14,10 +13,15 @@ import torch
 from onnxruntime import quantization
 from torch import nn
 
+from mitocount.models.backbones import hushed
+
 
 def weightless_graph(network: nn.Module) -> bytes:
     """Its weights are filled in from the safetensors file, so that they are stored once."""
-    model, weights = _exported(network, fuse=False), network.state_dict()
+    model, weights = (
+        _exported(network, fuse=False, side_px=getattr(network, "side_px", None)),
+        network.state_dict(),
+    )
     for tensor in model.graph.initializer:
         if tensor.name in weights:
             tensor.ClearField("raw_data")
@@ -36,32 +40,35 @@ class _Examples(quantization.CalibrationDataReader):
 
 def eight_bit_graph(network: nn.Module, examples: Sequence[np.ndarray]) -> bytes:
     """Over twice as fast, with logits that stray by 0.2 to 0.3."""
-    with tempfile.TemporaryDirectory() as folder:
-        logging.disable(logging.WARNING)  # it advises steps that the export has taken
-        try:
+    side_px = getattr(network, "side_px", None)  # a transformer's, which takes no other
+    with tempfile.TemporaryDirectory() as folder, hushed():
+        exported, path = _exported(network, fuse=True, side_px=side_px), Path(folder, "graph.onnx")
+        # The range is reduced, or sums overflow on processors without VNNI.
+        if side_px:  # a transformer's activations vary too much for one scale
+            exported.graph.ClearField("value_info")
+            quantization.quantize_dynamic(exported, path, ["MatMul"], per_channel=True, reduce_range=True)
+        else:
             quantization.quantize_static(
-                _exported(network, fuse=True),
-                path := Path(folder, "graph.onnx"),
+                exported,
+                path,
                 _Examples(examples),
                 quant_format=quantization.QuantFormat.QOperator,
                 op_types_to_quantize=["Conv", "Add", "Clip", "Relu"],
                 activation_type=quantization.QuantType.QUInt8,
                 per_channel=True,
-                reduce_range=True,  # or sums overflow on processors without VNNI
+                reduce_range=True,
             )
-        finally:
-            logging.disable(logging.NOTSET)
         return _without_notes(onnx.load(path))
 
 
-def _exported(network: nn.Module, *, fuse: bool) -> onnx.ModelProto:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+def _exported(network: nn.Module, *, fuse: bool, side_px: int | None = None) -> onnx.ModelProto:
+    """For images of any size, unless a side is given."""
+    with warnings.catch_warnings(action="ignore"), hushed():
         program = torch.onnx.export(
             network,
-            (torch.zeros(2, 64, 96, 3, dtype=torch.uint8),),
+            (torch.zeros(2, side_px or 64, side_px or 96, 3, dtype=torch.uint8),),
             input_names=["pixels"],
-            dynamic_shapes=[dict.fromkeys(range(3), torch.export.Dim.AUTO)],
+            dynamic_shapes=[dict.fromkeys(range(1 if side_px else 3), torch.export.Dim.AUTO)],
             optimize=fuse,
             verbose=False,
         )

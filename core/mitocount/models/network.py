@@ -1,6 +1,5 @@
 """The fast detector: a small, fully convolutional network."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,6 @@ from mitocount.models.peaks import STRIDE_PX
 PLAIN = "plain"
 _HEAD_CHANNELS = 48
 _SHALLOW = ".shallow"
-
-# It warns that the ImageNet classifier goes unused, which is the point.
-logging.getLogger("timm").setLevel(logging.ERROR)
 
 
 class PointNetwork(nn.Module):

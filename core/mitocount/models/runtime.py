@@ -1,42 +1,28 @@
 """Running a model's networks: in ONNX Runtime on a CPU, and in torch on a GPU."""
 
-import shutil
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
-from mitocount.base.errors import MitocountError
+from mitocount.models.devices import Device, choose_device  # noqa: F401
+from mitocount.models.extras import require
 from mitocount.models.folder import Model, StageName
+from mitocount.models.gpu import gpu_thread
 from mitocount.models.peaks import STRIDE_PX, Network
 
-Device = Literal["cpu", "cuda"]
-
+GPU_BATCHES = {"detector": 8, "judge": 512, "expert": 128}
 _CACHED_SIDE_PX, _OVERLAP_CELLS = 400, 2
 
 
-def choose_device(wanted: str | None = None) -> Device:
-    if wanted == "cpu":
-        return "cpu"
-    # Importing torch takes seconds, so look for NVIDIA's driver first.
-    if wanted or shutil.which("nvidia-smi"):
-        import torch
-
-        if torch.cuda.is_available():
-            return "cuda"
-    if wanted:
-        raise MitocountError("--device", "torch finds no CUDA GPU", "Check the driver, or use --device cpu")
-    return "cpu"
-
-
 def network_for(model: Model, stage: StageName, device: Device) -> Network:
+    if device == "cuda":
+        return partial(gpu_thread().run, torch_network(model, stage, device), GPU_BATCHES[stage])
     has_graph = getattr(model.config, stage).graph_sha256 is not None
-    return (
-        onnx_network(model, stage) if device == "cpu" and has_graph else torch_network(model, stage, device)
-    )
+    return onnx_network(model, stage) if has_graph else torch_network(model, stage, device)
 
 
 def torch_network(model: Model, stage: StageName, device: Device) -> Network:
+    require("gpu", f"the model {model.config.name}")
     from mitocount.models.architectures import load_network
     from mitocount.models.network import run_network
 
@@ -59,9 +45,10 @@ def graph_network(graph: bytes, is_eight_bit: bool) -> Network:
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     options.enable_mem_pattern = False  # a plan for each batch size would pile up
     session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    name = session.get_inputs()[0].name
 
     def run(pixels: np.ndarray) -> np.ndarray:
-        return session.run(None, {"pixels": np.ascontiguousarray(pixels)})[0]
+        return session.run(None, {name: np.ascontiguousarray(pixels)})[0]
 
     return partial(_in_halves, run) if is_eight_bit else run
 

@@ -2,16 +2,14 @@
 
 import copy
 import hashlib
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 import safetensors.torch
 from torch import nn
 
-from mitocount.base.files import write_files
-from mitocount.models.config import ModelConfig, Stage
-from mitocount.models.folder import CONFIG_FILE, Model, StageName
+from mitocount.models.config import Stage
+from mitocount.models.folder import StageName, save_model  # noqa: F401
 from mitocount.models.graphs import eight_bit_graph, weightless_graph
 
 
@@ -44,9 +42,3 @@ def pack_stage(
         zip(("sha256", "graph_sha256"), (hashlib.sha256(f).hexdigest() for f in files.values()), strict=False)
     )
     return Stage(architecture=architecture, backbone=backbone, eight_bit=bool(eight_bit_on), **hashes), files
-
-
-def save_model(folder: Path, config: ModelConfig, files: Mapping[str, bytes]) -> Model:
-    text = config.model_dump_json(indent=2) + "\n"
-    write_files({**{folder / name: content for name, content in files.items()}, folder / CONFIG_FILE: text})
-    return Model(folder, config)

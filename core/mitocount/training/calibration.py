@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from mitocount.base.errors import MitocountError
 from mitocount.base.progress import Progress
 from mitocount.datasets.dataset import Sample
-from mitocount.detection.cascade import Cascade, cut_patch
+from mitocount.detection.cascade import Cascade, cut_patch, look
 from mitocount.evaluation.metrics import Curve
 from mitocount.evaluation.validation import (
     DENSITY_PER_MM2,
@@ -92,7 +92,7 @@ def _fit_judging(
             patches = np.stack(
                 [cut_patch(image, xy, patch_px) for xy in to_framed_px(sample, mpp, peaks[passed, :2])]
             )
-            judged = cascade.view_logits(patches, range(views)).mean(0)
+            judged = look(judge, patches, range(views))[..., 0].mean(0)
             logits += zip(logit(peaks[passed, 2]), judged, strict=True)
             truth += hits[passed].tolist()
     judging = Judging(least_score=least_score, patch_px=patch_px, views=views)

@@ -85,7 +85,7 @@ class FastRecipe:
         alarms = [
             (score, index[sample], x, y)
             for sample, peaks, hits in detect_samples(cascade, list(index), MPP)
-            for x, y, score in peaks[~hits].tolist()
+            for x, y, score in peaks[~hits, :3].tolist()
         ]
         return [alarm[1:] for alarm in sorted(alarms, reverse=True)[: len(self.mosaics.mitoses) // 12]]
 

@@ -14,11 +14,11 @@ from mitocount.base.progress import Progress, silent
 from mitocount.datasets.dataset import Dataset, digest, read_dataset
 from mitocount.datasets.layout import read_manifest
 from mitocount.models.config import ModelConfig
-from mitocount.models.folder import CONFIG_FILE, Model, StageName, load_model
+from mitocount.models.folder import CONFIG_FILE, Model, StageName, load_model, save_model
 from mitocount.models.network import run_network
 from mitocount.models.peaks import Network
 from mitocount.models.runtime import graph_network
-from mitocount.models.saving import pack_stage, save_model
+from mitocount.models.saving import pack_stage
 from mitocount.models.training_run import RUN_FILE, Run, TrainingPlan
 from mitocount.training.box_recipe import Setting
 from mitocount.training.calibration import calibrated

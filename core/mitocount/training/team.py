@@ -10,7 +10,7 @@ import torch
 from torch import distributed
 
 from mitocount.base.errors import MitocountError
-from mitocount.models.runtime import choose_device
+from mitocount.models.devices import choose_device
 
 Value = TypeVar("Value")
 
