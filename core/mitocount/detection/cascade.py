@@ -68,19 +68,23 @@ class Cascade:
     def weigh(self, patches: np.ndarray, screen_logits: np.ndarray) -> Weighed:
         """Patches of `patch_px`, through every stage after the screen."""
         assert self.judge and self.judging
-        logits, kinds, features = self._judged(self.judge, self.judging, patches, screen_logits)
+        logits, kinds, features = self._judged(self.judge, self.judging, patches, screen_logits, 0)
         if self.expert and self.consulting:
             likely = sigmoid(logits) >= self.consulting.least_score
             features = np.full((len(patches), self.consulting.features), np.nan, np.float32)
             if likely.any():
-                logits[likely], own_kinds, features[likely] = self._judged(
-                    self.expert, self.consulting, patches[likely], logits[likely]
+                logits[likely], kinds[likely], features[likely] = self._judged(
+                    self.expert, self.consulting, patches[likely], logits[likely], kinds[likely]
                 )
-                kinds[likely] += own_kinds
         return Weighed(self.correction.of(logits, features), sigmoid(kinds), features)
 
     def _judged(
-        self, network: Network, judging: Judging, patches: np.ndarray, before: np.ndarray
+        self,
+        network: Network,
+        judging: Judging,
+        patches: np.ndarray,
+        before: np.ndarray,
+        kinds_before: np.ndarray | int,
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The logits of a mitosis and of its being atypical, and the first view's features."""
 
@@ -97,7 +101,8 @@ class Cascade:
             own[doubtful] = (own[doubtful] + more[..., :2].sum(0)) / judging.views
         kinds = np.full(len(own), np.nan)
         if judging.atypical:
-            kinds = judging.atypical[0] * own[:, 1] + judging.atypical[1]
+            weight_before, weight, bias = judging.atypical
+            kinds = weight_before * kinds_before + weight * own[:, 1] + bias
         return joined(own[:, 0]), kinds, first[:, 2 : 2 + judging.features]
 
 

@@ -33,8 +33,8 @@ class Judging(Record):
     detector_weight: float = 0
     judge_weight: float = 1
     bias: float = 0
-    # The weight of its own logit in that of being atypical, and a bias. None if it learnt no subtypes.
-    atypical: tuple[float, float] | None = None
+    # The same three for the chance of being atypical. None if it learnt no subtypes.
+    atypical: tuple[float, float, float] | None = None
     features: int = Field(0, ge=0)  # that follow the two logits in its maps
 
 
