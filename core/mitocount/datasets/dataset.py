@@ -23,6 +23,7 @@ from mitocount.datasets.layout import (
     POINT_COLUMNS,
     POINTS_FILE,
     SPLITS,
+    SUBTYPE_COLUMN,
     case_key,
     file_name,
     read_manifest,
@@ -35,6 +36,7 @@ _QUIET_TISSUES = {
     *("nontumor", "nonviabletumor", "humanspleen", "humanbrain", "humankidney", "mousemuscletibia"),
 }
 _TRUST = ("complete", "centre", "noisy", "none")
+_IS_ATYPICAL = {"atypical": 1.0, "normal": 0.0, "": math.nan}
 _VALIDATION_SHARE = 0.15
 _MOST_OUTSIDE_UM = 10  # a cell may reach in from beyond the edge
 
@@ -57,6 +59,7 @@ class Sample:
     scanner: str = ""
     slide: str = ""  # that it was cut from
     corner_um: tuple[float, float] = (0, 0)  # on that slide
+    atypical: tuple[float, ...] = ()  # for each mitosis 1, 0, or NaN where its subtype is not given
 
     @property
     def has_negatives(self) -> bool:
@@ -135,10 +138,8 @@ def read_samples(folder: Path, screening: Path | None = None) -> list[Sample]:
         ):
             if is_wrong:
                 raise table.fault(column, row, cause, remedy)
-        mitoses, lookalikes, unsure = (
-            np.reshape(marks.get((file, mark), []) + extra.get((file, mark), []), (-1, 2)) * mpps[row]
-            for mark in MARKS
-        )
+        rows = [np.reshape(marks.get((file, m), []) + extra.get((file, m), []), (-1, 3)) for m in MARKS]
+        mitoses, lookalikes, unsure = (each[:, :2] * mpps[row] for each in rows)
         size_um = np.array([widths[row], heights[row]]) * mpps[row]
         if (np.abs(np.vstack([mitoses, lookalikes]) - size_um / 2) > size_um / 2 + _MOST_OUTSIDE_UM).any():
             raise MitocountError(file, "one of its points lies outside it", "Give them in the image's pixels")
@@ -159,14 +160,16 @@ def read_samples(folder: Path, screening: Path | None = None) -> list[Sample]:
             scanner=scanners[row],
             slide=slides[row],
             corner_um=(lefts[row], tops[row]),
+            atypical=tuple(rows[0][:, 2].tolist()),
         )
         first_of.setdefault(case_key(case), samples[file])
     return list(samples.values())
 
 
-def _read_marks(path: Path, files: set[str]) -> dict[tuple[str, str], list[tuple[float, float]]]:
-    table = read_table(path, POINT_COLUMNS)
-    marks = defaultdict(list)
+def _read_marks(path: Path, files: set[str]) -> dict[tuple[str, str], list[tuple[float, ...]]]:
+    table = read_table(path, POINT_COLUMNS, SUBTYPE_COLUMN)
+    marks: dict[tuple[str, str], list[tuple[float, ...]]] = defaultdict(list)
+    subtypes = [plain(each) for each in table.text("subtype")]
     for row, (file, label, x, y) in enumerate(
         zip(table.text("file"), table.text("label"), table.numbers("x"), table.numbers("y"), strict=True)
     ):
@@ -174,7 +177,9 @@ def _read_marks(path: Path, files: set[str]) -> dict[tuple[str, str], list[tuple
             raise table.fault("label", row, "is unknown", "Use mitosis, lookalike or unsure")
         if file_name(file) not in files:
             raise table.fault("file", row, f"is not in {IMAGES_FILE}", "Spell it as it is there")
-        marks[file_name(file), plain(label)].append((x, y))
+        if subtypes[row] not in _IS_ATYPICAL:
+            raise table.fault("subtype", row, "is unknown", "Use normal, atypical or nothing")
+        marks[file_name(file), plain(label)].append((x, y, _IS_ATYPICAL[subtypes[row]]))
     return dict(marks)
 
 

@@ -13,6 +13,7 @@ IMAGES_FILE, POINTS_FILE, MANIFEST_FILE = "images.csv", "points.csv", "dataset.j
 IMAGE_COLUMNS = dict.fromkeys(("file", "case", "mpp", "width", "height", "split", "labels"), ())
 OPTIONAL_COLUMNS = dict.fromkeys(("tissue", "scanner", "fold", "slide", "left_um", "top_um"), ())
 POINT_COLUMNS = dict.fromkeys(("file", "x", "y", "label"), ())
+SUBTYPE_COLUMN = dict.fromkeys(("subtype",), ())
 MARKS = ("mitosis", "lookalike", "unsure")
 SPLITS = ("train", "val", "test")
 FOLDS = (1, 2, 3)

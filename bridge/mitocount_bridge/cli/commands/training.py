@@ -102,6 +102,9 @@ def make(
 )
 @click.option("--second-backbone", help="A timm name.")
 @click.option("--second-epochs", type=int, help="[default: as --epochs]")
+@click.option(
+    "--expert-epochs", type=int, help="Train a third stage, a small transformer, after a patch judge."
+)
 @click.option("--random-start", is_flag=True, help="Use no pretrained weights.")
 @click.option("--magnification", type=_magnification, help="[default: 40 for retinanet, else 20]")
 @click.option("--patch-px", type=int, default=512, help="Of faster-rcnn's and retinanet's training images.")
