@@ -64,7 +64,7 @@ def test_unscanned_pixels_are_white():
 
 
 def test_the_frame_is_cropped_to_the_bounds_as_in_qupath():
-    bounds = {
+    bounds = {"openslide.vendor": "mirax"} | {
         f"openslide.bounds-{k}": v for k, v in (("x", "5"), ("y", "7"), ("width", "20"), ("height", "30"))
     }
     assert qupath_bounds(bounds, (100, 100)) == (5, 7, 20, 30)

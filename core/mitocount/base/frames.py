@@ -54,6 +54,11 @@ class PixelSize(Record):
         return float(geometry_px.area) * self.x_um * self.y_um / UM2_PER_MM2
 
 
+def is_plausible(stated: tuple[float, float] | None) -> bool:
+    """Whether a scanner could have this pixel size, even one too coarse to count with."""
+    return stated is not None and all(FINEST_MPP <= size <= _COARSEST_SCAN_MPP for size in stated)
+
+
 def slide_pixel_size(
     name: str, stated: tuple[float, float] | None, mpp: float | PixelSize | None, rule: MppRule = "agree"
 ) -> PixelSize:
@@ -63,17 +68,20 @@ def slide_pixel_size(
     "fill" a gap, or is told to "override" it.
     """
     given = None if mpp is None else PixelSize.given(mpp)
-    is_plausible = stated is not None and all(FINEST_MPP <= size <= _COARSEST_SCAN_MPP for size in stated)
-    option = "--override-mpp" if is_plausible else "--mpp"
-    remedy = f"Give the true size in µm with {option} (about 0.25 at 40×, 0.5 at 20×)"
-    if is_plausible and rule == "fill":
+    remedy = "Give the true size in µm with --mpp (about 0.25 at 40×, 0.5 at 20×)"
+    if is_plausible(stated) and rule == "fill":
         given = None
-    if given and stated and is_plausible and not np.allclose(given.um, stated, rtol=_AGREEING, atol=0):
+    if (
+        given
+        and stated
+        and is_plausible(stated)
+        and not np.allclose(given.um, stated, rtol=_AGREEING, atol=0)
+    ):
         if rule != "override" and given.stated_um != stated:
             raise MitocountError(
                 name,
                 f"it states a pixel size of {stated[0]:.4g} µm, but {given.x_um:.4g} µm was given",
-                "Leave out --mpp, or use --override-mpp if you know that the slide is wrong",
+                "Leave out --mpp, or add --override-mpp if you know that the slide is wrong",
             )
         given = given.but(source="user", stated_um=stated)
     if (used := (given.x_um, given.y_um) if given else stated) is None:
@@ -82,18 +90,21 @@ def slide_pixel_size(
         if not FINEST_MPP <= size <= COARSEST_MPP:
             fault = "too coarse to show mitoses" if COARSEST_MPP < size < math.inf else "not plausible"
             limits = f"it must be {FINEST_MPP} to {COARSEST_MPP}"
-            if is_plausible and not given:
-                remedy = (
-                    "Scan it at 20× or 40×. If the slide is wrong, give the true size with --override-mpp"
-                )
+            if is_plausible(stated) and not given:
+                remedy = "Scan it at 20× or 40×. If the slide is wrong, give --mpp with --override-mpp"
             raise MitocountError(name, f"a pixel size of {size:.4g} µm is {fault} ({limits})", remedy)
     return given or PixelSize(x_um=used[0], y_um=used[1], source="slide")
 
 
 def qupath_bounds(properties: Mapping[str, str], size_px: tuple[int, int]) -> tuple[int, int, int, int]:
-    """Where QuPath's image lies in OpenSlide's level 0: x, y, width and height."""
+    """Where QuPath's image lies in OpenSlide's level 0: x, y, width and height.
+
+    Our OpenSlide also gives bounds to other files with missing tiles. The one in QuPath does not.
+    """
     keys = [f"openslide.bounds-{part}" for part in ("x", "y", "width", "height")]
-    if not all(key in properties for key in keys):
+    if properties.get("openslide.vendor") not in ("mirax", "leica") or not all(
+        key in properties for key in keys
+    ):
         return 0, 0, *size_px
     x, y, width, height = (int(properties[key]) for key in keys)
     return x, y, width, height

@@ -2,7 +2,7 @@
 
 import glob
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -70,14 +70,19 @@ def find_slides(folder: Path, *, plain: bool = True, skip: Collection[Path] = ()
     return [slide for files in walk(folder, skip) for slide in slides_among(files, plain=plain)]
 
 
-def walk(root: Path, skip: Collection[Path] = ()) -> Iterator[list[Path]]:
-    """The files of each folder, without hidden ones and our own. An OME-Zarr folder stands as one file."""
+def walk(
+    root: Path, skip: Collection[Path] = (), unread: Callable[[OSError], None] | None = None
+) -> Iterator[list[Path]]:
+    """The files of each folder, without hidden ones and our own. An OME-Zarr folder stands as one file.
+
+    A folder that cannot be listed is an error, unless `unread` takes it.
+    """
 
     def refuse(error: OSError) -> None:
         raise MitocountError(error.filename, f"it cannot be read ({error.strerror})", "Check its permissions")
 
     seen = {each.resolve() for each in skip}
-    for parent, folders, names in os.walk(root, onerror=refuse, followlinks=True):
+    for parent, folders, names in os.walk(root, onerror=unread or refuse, followlinks=True):
         seen.add(Path(parent).resolve())
         stores = [name for name in folders if name.lower().endswith(".zarr")]
         parts = {Path(name).stem for name in names if name.lower().endswith(".mrxs")}

@@ -1,10 +1,12 @@
-"""Opening whole slides and plain images."""
+"""Opening a slide, whatever holds it."""
 
 import logging
 import os
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -12,110 +14,106 @@ import openslide
 from PIL import Image
 
 from mitocount.base.errors import MitocountError
-from mitocount.base.frames import MppRule, PixelSize, qupath_bounds, slide_pixel_size
-from mitocount.slides.jpeg_tiles import jpeg_levels
-from mitocount.slides.levels import ArrayLevel, Level, OpenSlideLevel, on_white
+from mitocount.base.frames import MppRule, PixelSize, slide_pixel_size
+from mitocount.slides.files import FORMATS, NOT_READ
+from mitocount.slides.formats import NotReadError, plain
+from mitocount.slides.levels import Contents
 from mitocount.slides.slide import Slide
-from mitocount.slides.stain import check_brightfield, check_h_and_e, glass_color, not_brightfield
+from mitocount.slides.stain import check_brightfield
 
 SlideLike = str | Path | np.ndarray | Image.Image | openslide.OpenSlide
 
-MAX_PLAIN_PIXELS = 150_000_000
-_PLAIN_FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
-_UM_PER_INCH = 25_400
-_OPENSLIDE_CACHE_BYTES = 128 * 2**20  # a row of one band of tiles at 40×
-
-# Their warnings quote tags, which can name a patient.
-logging.getLogger("tifffile").disabled = True
-warnings.filterwarnings("ignore", module=r"PIL\.")
+_QUIET = threading.RLock()
 
 
 @contextmanager
 def open_slide(
-    path: SlideLike,
+    slide: SlideLike,
     mpp: float | PixelSize | None = None,
     name: str | None = None,
     *,
     mpp_rule: MppRule = "agree",
 ) -> Iterator[Slide]:
-    """Open anything that OpenSlide does, or a PNG, JPEG, BMP or TIFF region."""
-    if isinstance(path, openslide.OpenSlide):
-        path = path._filename
-    if isinstance(path, np.ndarray | Image.Image):
-        pixels = np.asarray(path.convert("RGB")) if isinstance(path, Image.Image) else path
-        name = name or "image"
-        yield Slide(name, pixels.shape[1::-1], slide_pixel_size(name, None, mpp), [ArrayLevel(pixels)])
-        return
-    path = Path(path)
-    name = name or os.fsencode(path.name).decode(errors="replace")
-    if not path.is_file():
+    """Open a file or folder, an RGB array, a PIL image or an OpenSlide object, which is left open."""
+    if isinstance(slide, openslide.ImageSlide):
+        slide = slide.read_region((0, 0), 0, slide.dimensions)
+    if isinstance(slide, openslide.OpenSlide):
+        slide = os.fsdecode(slide._filename)  # opened anew, so that it gives the figures of its file
+    if not isinstance(slide, str | os.PathLike | np.ndarray | Image.Image):
+        raise MitocountError(
+            name or "the slide",
+            f"it is a {type(slide).__name__}",
+            "Give a path, an RGB array, a PIL image or an OpenSlide object",
+        )
+    path = Path(slide) if isinstance(slide, str | os.PathLike) else None
+    name = name or (os.fsencode(path.absolute().name).decode(errors="replace") if path else "image")
+    if path and not (path.is_file() or path.is_dir()):
         raise MitocountError(path, "there is no such file", "Check the path")
     with ExitStack() as stack:
-        try:
-            slide = (
-                _whole_slide(path, name, mpp, mpp_rule, stack)
-                if is_whole_slide(path)
-                else _plain_image(path, name, mpp)
-            )
-        except Image.DecompressionBombError as error:
-            raise _too_large(name) from error
-        except (openslide.OpenSlideError, OSError, ValueError, SyntaxError) as error:
-            raise MitocountError(
-                name,
-                f"it is truncated, damaged or not a slide ({str(error).replace(str(path), name)})",
-                "Copy or export it again",
-            ) from error
-        yield slide
+        with _explaining(name, path), _quiet():
+            contents = _read(path, stack) if path else plain.of_pixels(slide)  # type: ignore[arg-type]
+            # Asking for a pixel size would mislead if the image is of the wrong kind anyway.
+            if contents.is_region or not (mpp or contents.stated_um):
+                _check_kind(name, contents)
+        pixel_size = slide_pixel_size(name, contents.stated_um, mpp, mpp_rule)
+        yield Slide(
+            name, contents.size_px, pixel_size, contents.levels, contents.offset_px, contents.is_region, path
+        )
 
 
-def is_whole_slide(path: SlideLike) -> bool:
-    if not isinstance(path, str | Path):
-        return isinstance(path, openslide.OpenSlide)
-    return openslide.OpenSlide.detect_format(path) is not None
+def _read(path: Path, stack: ExitStack) -> Contents:
+    if known := NOT_READ.get(path.suffix.lower()):
+        raise NotReadError(f"it is {known[0]}, which we do not read", known[1])
+    for module in FORMATS:
+        if contents := import_module(f"mitocount.slides.formats.{module}").read(path, stack):
+            return contents
+    if path.is_dir():
+        raise NotReadError(
+            "it is a folder, but not of DICOM files or OME-Zarr", "Name a slide, or use 'batch'"
+        )
+    raise ValueError("it begins like no format that we know")
 
 
-def _whole_slide(
-    path: Path, name: str, mpp: float | PixelSize | None, rule: MppRule, stack: ExitStack
-) -> Slide:
-    slide = stack.enter_context(openslide.OpenSlide(path))
-    slide.set_cache(openslide.OpenSlideCache(_OPENSLIDE_CACHE_BYTES))
-    levels: list[Level] = [OpenSlideLevel(slide, *each) for each in enumerate(slide.level_downsamples)]
-    # Last, and least reduced last of all, as the fastest at their resolution.
-    levels += sorted(
-        jpeg_levels(slide, stack.enter_context(path.open("rb"))), key=lambda level: -level.shrink
-    )
-    x, y, width, height = qupath_bounds(slide.properties, slide.dimensions)
-    sizes = [slide.properties.get(f"openslide.mpp-{axis}") for axis in "xy"]
-    stated = (float(sizes[0]), float(sizes[1])) if sizes[0] and sizes[1] else None
+def _check_kind(name: str, contents: Contents) -> None:
+    smallest = max(contents.levels, key=lambda level: level.downsample)
+    size = np.maximum(1, np.divide(contents.size_px, smallest.downsample)).astype(int).tolist()
+    if contents.is_region or max(size) <= 4096:
+        check_brightfield(name, smallest.read(0, 0, *size)[0])
+
+
+@contextmanager
+def _explaining(name: str, path: Path | None) -> Iterator[None]:
     try:
-        pixel_size = slide_pixel_size(name, stated, mpp, rule)
-    except MitocountError:
-        # Asking for a pixel size would mislead if the image is of the wrong kind anyway.
-        if max(smallest := slide.level_dimensions[-1]) <= 4096:
-            check_brightfield(name, levels[slide.level_count - 1].read(0, 0, *smallest)[0])
+        yield
+    except NotReadError as error:
+        raise MitocountError(name, *error.args) from error
+    except PermissionError as error:
+        raise MitocountError(name, "it may not be read", "Check its permissions") from error
+    except (MitocountError, MemoryError, ImportError):
         raise
-    return Slide(name, (width, height), pixel_size, levels, (x, y))
+    except Exception as error:  # a broken file can make a reader raise nearly anything
+        detail = str(error).replace(str(path), name)[:200] or type(error).__name__
+        raise MitocountError(
+            name, f"it is truncated, damaged or not a slide ({detail})", "Copy or export it again"
+        ) from error
 
 
-def _plain_image(path: Path, name: str, mpp: float | PixelSize | None) -> Slide:
-    with Image.open(path, formats=_PLAIN_FORMATS) as image:
-        if image.width * image.height > MAX_PLAIN_PIXELS:
-            raise _too_large(name)
-        if image.mode not in ("RGB", "RGBA", "P", "CMYK", "YCbCr"):
-            raise not_brightfield(name)
-        if image.has_transparency_data:
-            pixels = on_white(np.asarray(image.convert("RGBA")))[0]
-        else:
-            pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-        dpi = [float(each) for each in image.info.get("dpi", (0, 0))]
-    check_brightfield(name, pixels)
-    check_h_and_e(name, pixels, glass_color(pixels))
-    stated = (_UM_PER_INCH / dpi[0], _UM_PER_INCH / dpi[1]) if min(dpi) > 1 else None
-    size_px = (pixels.shape[1], pixels.shape[0])
-    return Slide(name, size_px, slide_pixel_size(name, stated, mpp), [ArrayLevel(pixels)])
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The readers' warnings quote tags, which can name a patient. Outside this block nothing is hushed."""
+    thread, loggers = threading.get_ident(), [logging.getLogger(name) for name in ("tifffile", "pydicom")]
+
+    def is_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    with _QUIET, warnings.catch_warnings(), ExitStack() as stack:
+        warnings.filterwarnings("ignore", module=r"(PIL|pydicom|tifffile|zarr)\b")
+        for logger in loggers:
+            logger.addFilter(is_elsewhere)
+            stack.callback(logger.removeFilter, is_elsewhere)
+        yield
 
 
-def _too_large(name: str) -> MitocountError:
-    return MitocountError(
-        name, f"a plain image may have {MAX_PLAIN_PIXELS:,} pixels at most", "Save it as a tiled TIFF"
-    )
+def is_whole_slide(slide: SlideLike) -> bool:
+    with open_slide(slide, 0.25, mpp_rule="override") as opened:
+        return not opened.is_region

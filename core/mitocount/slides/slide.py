@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -32,6 +33,8 @@ class Slide:
     pixel_size: PixelSize
     levels: Sequence[Level]  # of two at one resolution, the later is the faster
     offset_px: tuple[int, int] = (0, 0)
+    is_region: bool = False  # a picture of tissue, and not a whole slide
+    path: Path | None = None
 
     @cached_property
     def overview(self) -> np.ndarray:
@@ -77,7 +80,7 @@ class Slide:
             pixels, unscanned = level.read(*first.tolist(), *(last - first).tolist())
             if unscanned is not None and self._hides_tissue(level, first, unscanned):
                 raise ValueError("the file lacks it, though the overview shows tissue there")
-        except (openslide.OpenSlideError, OSError, ValueError) as error:
+        except (openslide.OpenSlideError, OSError, ValueError, RuntimeError) as error:
             x, y = (first * level.downsample - self.offset_px).round().astype(int)
             raise MitocountError(
                 self.name, f"a tile near x={x}, y={y} is unreadable ({error})", "Copy or scan the slide again"
