@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import cv2
@@ -36,6 +36,7 @@ class Validation:
     false_alarms_per_mm2: float
     mitoses: int
     area_mm2: float
+    atypical_balanced_accuracy: float | None = None  # among the counted mitoses whose subtype is known
 
 
 def detect_samples(
@@ -83,12 +84,22 @@ def validate(cascade: Cascade, samples: list[Sample], mpp: float) -> Validation:
     """Choose both thresholds on the samples in which every mitosis is marked."""
     samples = [sample for sample in samples if sample.is_scorable]
     found = list(detect_samples(cascade, samples, mpp))
-    return choose_thresholds(
-        np.concatenate([peaks[:, 2] for _, peaks, _ in found]),
-        np.concatenate([hits for _, _, hits in found]),
-        mitoses=sum(len(sample.mitoses_um) for sample in samples),
-        area_mm2=open_area_mm2(samples),
-    )
+    peaks, hits = np.vstack([each[1] for each in found]), np.concatenate([each[2] for each in found])
+    mitoses = sum(len(sample.mitoses_um) for sample in samples)
+    scored = choose_thresholds(peaks[:, 2], hits, mitoses=mitoses, area_mm2=open_area_mm2(samples))
+    subtypes = np.concatenate([subtypes_at(sample, own[:, :2]) for sample, own, _ in found])
+    told = hits & (peaks[:, 2] >= scored.mitosis_threshold) & ~np.isnan(peaks[:, 3])
+    right = [(peaks[told & (subtypes == kind), 3] >= 0.5) == kind for kind in (0, 1)]
+    if not all(map(len, right)):
+        return scored
+    return replace(scored, atypical_balanced_accuracy=round(float(np.mean([r.mean() for r in right])), 4))
+
+
+def subtypes_at(sample: Sample, xy_um: np.ndarray) -> np.ndarray:
+    """Of the nearest mitosis: 1 if it is atypical, 0 if normal, and NaN if that is not known."""
+    if not sample.atypical:
+        return np.full(len(xy_um), np.nan)
+    return np.take(sample.atypical, np.square(xy_um[:, None] - sample.mitoses_um).sum(-1).argmin(1))
 
 
 def choose_thresholds(scores: np.ndarray, hits: np.ndarray, *, mitoses: int, area_mm2: float) -> Validation:

@@ -1,120 +1,54 @@
 """Fitting everything about a model but its weights, on validation images."""
 
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import gammaincinv
-from sklearn.linear_model import LogisticRegression
 
 from mitocount.base.errors import MitocountError
 from mitocount.base.progress import Progress
 from mitocount.datasets.dataset import Sample
-from mitocount.detection.cascade import Cascade, cut_patch, look
+from mitocount.detection.cascade import Cascade
 from mitocount.evaluation.metrics import Curve
-from mitocount.evaluation.validation import (
-    DENSITY_PER_MM2,
-    LEAST_SCORE,
-    detect_samples,
-    framed,
-    open_area_mm2,
-    to_framed_px,
-    validate,
-)
-from mitocount.models.config import Judging
+from mitocount.evaluation.validation import LEAST_SCORE, detect_samples, open_area_mm2, validate
+from mitocount.models.expert import EXPERT_PX
+from mitocount.models.folder import StageName
 from mitocount.models.patch_judge import PATCH_PX
 from mitocount.models.peaks import Network, logit, sigmoid
+from mitocount.training import feature_judge
 from mitocount.training.box_recipe import Setting
-from mitocount.training.feature_judge import patch_px
+from mitocount.training.joining import Looks, fit_judging
+from mitocount.training.plan import StagePlan
 
-# False alarms that the first network may pass on. The judge's share of the time grows with them.
-_SCREENED_PER_MM2 = 160
+_SCREENED_PER_MM2, _CONSULTED_PER_MM2 = 200, 20
 _DOUBT_LOGITS = 1.5
 
 
-def calibrate(
-    detector: Network,
-    judge: Network | None,
-    samples: list[Sample],
-    mpp: float,
-    *,
-    patch_px: int = PATCH_PX,
-    views: int = 4,
+def calibrated(
+    setting: Setting,
+    stages: Mapping[StageName, StagePlan],
+    networks: Mapping[StageName, Network],
+    progress: Progress,
 ) -> dict[str, Any]:
     """The fields of a `ModelConfig` that validation decides."""
-    complete = [sample for sample in samples if sample.is_scorable]
-    judging = _fit_judging(detector, judge, complete, mpp, patch_px, views) if judge else None
-    scored = validate(Cascade(detector, 0 if judge else LEAST_SCORE, judge, judging), complete, mpp)
-    if judging:
-        judging = judging.but(doubtful=_doubtful(scored.mitosis_threshold))
-        scored = validate(Cascade(detector, 0, judge, judging), complete, mpp)
-    figures = asdict(scored)
-    fields = {name: figures.pop(name) for name in ("mitosis_threshold", "candidate_threshold")}
-    # In tumour, which is where counts are made.
-    rate = _highest_rate(round(scored.false_alarms_per_mm2 * scored.area_mm2), open_area_mm2(complete))
-    if quiet := [sample for sample in samples if sample.quiet]:
-        found = detect_samples(Cascade(detector, scored.mitosis_threshold, judge, judging), quiet, mpp)
-        figures["quiet_area_mm2"] = round(sum(sample.area_mm2 for sample in quiet), 3)
-        figures["quiet_false_alarms"] = sum(len(peaks) for _, peaks, _ in found)
-        rate = max(rate, _highest_rate(figures["quiet_false_alarms"], sum(s.area_mm2 for s in quiet)))
-    return {**fields, "mpp": mpp, "judging": judging, "false_alarms_per_mm2": rate, "validation": figures}
-
-
-def _highest_rate(alarms: int, area_mm2: float) -> float:
-    """The top of the 95 % interval, since a few alarms in a small area prove no low rate."""
-    return round(float(gammaincinv(alarms + 1, 0.975)) / area_mm2, 2)
-
-
-def _doubtful(threshold: float) -> tuple[float, float]:
-    """More views seldom move a score further than this, so they are spent where they can change the count."""
-    low, high = (
-        sigmoid(logit(np.array(threshold)) + np.array([-_DOUBT_LOGITS, _DOUBT_LOGITS])).round(4).tolist()
-    )
-    return low, high
-
-
-def _fit_judging(
-    detector: Network, judge: Network, samples: list[Sample], mpp: float, patch_px: int, views: int
-) -> Judging:
-    """Mitoses are weighed to a real density, so that the score reads as a probability there."""
-    cascade = Cascade(detector, LEAST_SCORE, judge)
-    found = list(detect_samples(cascade, samples, mpp))
-    area_mm2, mitoses = open_area_mm2(samples), sum(len(s.mitoses_um) for s in samples)
-    alarms = np.sort(np.concatenate([peaks[~hits, 2] for _, peaks, hits in found]))[::-1]
-    least_score = round(
-        float(np.append(alarms, LEAST_SCORE)[min(len(alarms), int(_SCREENED_PER_MM2 * area_mm2))]), 4
-    )
-    logits: list[tuple[float, float]] = []
-    truth: list[bool] = []
-    for sample, peaks, hits in found:
-        if (passed := peaks[:, 2] >= least_score).any():
-            image = framed(sample, mpp)
-            patches = np.stack(
-                [cut_patch(image, xy, patch_px) for xy in to_framed_px(sample, mpp, peaks[passed, :2])]
-            )
-            judged = look(judge, patches, range(views))[..., 0].mean(0)
-            logits += zip(logit(peaks[passed, 2]), judged, strict=True)
-            truth += hits[passed].tolist()
-    judging = Judging(least_score=least_score, patch_px=patch_px, views=views)
-    if len(set(truth)) < 2:
-        return judging
-    weights = np.where(truth, DENSITY_PER_MM2 * area_mm2 / mitoses, 1)
-    fit = LogisticRegression().fit(np.array(logits), truth, sample_weight=weights)
-    first, second, bias = np.r_[fit.coef_[0], fit.intercept_].round(4).tolist()
-    return judging.but(detector_weight=first, judge_weight=second, bias=bias)
-
-
-def calibrated(
-    setting: Setting, detector: Network, judge: Network | None, is_large: bool, progress: Progress
-) -> dict[str, Any]:
-    """The fields of a `ModelConfig` that validation decides. A large judge sees one view of a small patch."""
-    detector = _shown(detector, setting, 1 + 2 * bool(judge) + (setting.plan.thresholds == "paper"), progress)
-    looks = {"patch_px": patch_px(setting.mpp), "views": 1} if is_large else {}
-    fields = calibrate(detector, judge, setting.dataset.validation, setting.mpp, **looks)
-    if setting.plan.thresholds == "paper":
-        judging = fields["judging"] and fields["judging"].but(doubtful=(0, 1))
-        cascade = Cascade(detector, 0 if judge else LEAST_SCORE, judge, judging)
-        fields |= {"judging": judging, **_as_in_the_paper(cascade, setting)}
+    samples, mpp, is_paper = setting.dataset.validation, setting.mpp, setting.plan.thresholds == "paper"
+    scorable = [sample for sample in samples if sample.is_scorable]
+    passes = 1 + is_paper + 2 * ("judge" in stages) + ("expert" in stages)
+    cascade = Cascade(_shown(networks["detector"], setting, passes, progress), LEAST_SCORE)
+    if stage := stages.get("judge"):
+        judging = fit_judging(cascade, networks["judge"], _looks(stage, mpp), scorable, mpp)
+        cascade = replace(cascade, least_score=0, judge=networks["judge"], judging=judging)
+    if stage := stages.get("expert"):
+        consulting = fit_judging(cascade, networks["expert"], _looks(stage, mpp), scorable, mpp)
+        cascade = replace(cascade, expert=networks["expert"], consulting=consulting)
+    if cascade.judging:
+        cascade = (
+            cascade if is_paper else _sparing(cascade, validate(cascade, scorable, mpp).mitosis_threshold)
+        )
+    fields = {"mpp": mpp, "judging": cascade.judging, "consulting": cascade.consulting}
+    fields |= _thresholds(cascade, samples, mpp) | (_as_in_the_paper(cascade, setting) if is_paper else {})
     if not fields["validation"]["recall"]:
         raise MitocountError(
             "the trained model",
@@ -122,6 +56,54 @@ def calibrated(
             "Train with more --epochs or more cases",
         )
     return fields
+
+
+def _looks(stage: StagePlan, mpp: float) -> Looks:
+    old = stage.origin and (
+        stage.origin.config.consulting if stage.recipe == "expert" else stage.origin.config.judging
+    )
+    atypical = old.atypical if old else None
+    if stage.recipe == "expert":
+        return Looks(EXPERT_PX, 2, _CONSULTED_PER_MM2, True, atypical)
+    if stage.recipe == "densenet":
+        return Looks(feature_judge.patch_px(mpp), 1, _SCREENED_PER_MM2)
+    if stage.recipe == "patch":
+        return Looks(
+            old.patch_px if old and not stage.epochs else PATCH_PX, 4, _SCREENED_PER_MM2, True, atypical
+        )
+    return Looks(EXPERT_PX, 4, _SCREENED_PER_MM2)
+
+
+def _sparing(cascade: Cascade, threshold: float) -> Cascade:
+    """More views seldom move a score far, so they are spent where they can change the count."""
+    assert cascade.judging
+    low, high = (
+        sigmoid(logit(np.array(threshold)) + np.array([-_DOUBT_LOGITS, _DOUBT_LOGITS])).round(4).tolist()
+    )
+    consulting = cascade.consulting
+    if consulting:  # and the expert sees all that may be counted
+        consulting = consulting.but(doubtful=(low, high), least_score=min(consulting.least_score, low))
+    return replace(cascade, judging=cascade.judging.but(doubtful=(low, high)), consulting=consulting)
+
+
+def _thresholds(cascade: Cascade, samples: list[Sample], mpp: float) -> dict[str, Any]:
+    scorable = [sample for sample in samples if sample.is_scorable]
+    scored = validate(cascade, scorable, mpp)
+    figures = {name: value for name, value in asdict(scored).items() if value is not None}
+    fields = {name: figures.pop(name) for name in ("mitosis_threshold", "candidate_threshold")}
+    # In tumour, which is where counts are made.
+    rate = _highest_rate(round(scored.false_alarms_per_mm2 * scored.area_mm2), open_area_mm2(scorable))
+    if quiet := [sample for sample in samples if sample.quiet]:
+        found = detect_samples(replace(cascade, least_score=scored.mitosis_threshold), quiet, mpp)
+        figures["quiet_area_mm2"] = round(sum(sample.area_mm2 for sample in quiet), 3)
+        figures["quiet_false_alarms"] = sum(len(peaks) for _, peaks, _ in found)
+        rate = max(rate, _highest_rate(figures["quiet_false_alarms"], sum(s.area_mm2 for s in quiet)))
+    return {**fields, "false_alarms_per_mm2": rate, "validation": figures}
+
+
+def _highest_rate(alarms: int, area_mm2: float) -> float:
+    """The top of the 95 % interval, since a few alarms in a small area prove no low rate."""
+    return round(float(gammaincinv(alarms + 1, 0.975)) / area_mm2, 2)
 
 
 def _shown(detector: Network, setting: Setting, passes: int, progress: Progress) -> Network:

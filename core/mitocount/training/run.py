@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 
 from mitocount.base.errors import MitocountError
 from mitocount.base.files import write_files
 from mitocount.base.progress import Progress, silent
 from mitocount.datasets.dataset import Dataset, digest, read_dataset
 from mitocount.datasets.layout import read_manifest
-from mitocount.models.config import ModelConfig
+from mitocount.models.config import ModelConfig, Stage
 from mitocount.models.folder import CONFIG_FILE, Model, StageName, load_model, save_model
 from mitocount.models.network import run_network
 from mitocount.models.peaks import Network
@@ -68,29 +69,9 @@ def train_model(
     networks = train_stages(setting, stages, out / _CHECKPOINTS, progress)
 
     def save() -> Model:
-        is_large = bool(second and second.recipe not in SMALL)
-        # A judge's many views average out what 8 bits cost. A lone network keeps its precision.
-        examples = screening_examples(dataset) if first.recipe == "fast" and second and not is_large else []
-        files, entries = {RUN_FILE: run.model_dump_json(indent=2).encode() + b"\n"}, {}
-        runs: dict[StageName, Network] = {}
-        for stage, each in stages.items():
-            is_small = each.recipe in SMALL
-            entries[stage], packed = pack_stage(
-                stage,
-                networks[stage],
-                each.architecture,
-                each.backbone,
-                with_graph=is_small,
-                half=is_small,
-                eight_bit_on=examples,
-            )
-            files |= packed
-            runs[stage] = (
-                graph_network(packed[f"{stage}.onnx"], True)
-                if examples
-                else partial(run_network, networks[stage])
-            )
-        fields = calibrated(setting, runs["detector"], runs.get("judge"), is_large, progress)
+        entries, files, runs = _packed(stages, networks, dataset)
+        files[RUN_FILE] = run.model_dump_json(indent=2).encode() + b"\n"
+        fields = calibrated(setting, stages, runs, progress)
         fields |= {str(stage): entry for stage, entry in entries.items()}
         config = ModelConfig(
             name=name,
@@ -104,6 +85,38 @@ def train_model(
         return model
 
     return by_leader(save)
+
+
+def _packed(
+    stages: dict[StageName, StagePlan], networks: dict[StageName, nn.Module], dataset: Dataset
+) -> tuple[dict[StageName, Stage], dict[str, bytes], dict[StageName, Network]]:
+    """The stages' entries and files, and the networks as a count will run them."""
+    # A judge's many views average out what 8 bits cost. A lone network keeps its precision.
+    is_eight_bit = len(stages) > 1 and all(each.recipe in SMALL for each in stages.values())
+    examples = screening_examples(dataset) if is_eight_bit else []
+    entries, files, runs = {}, {}, {}
+    for stage, each in stages.items():
+        if each.origin and each.recipe == "expert" and not each.epochs:  # slow to export, and unchanged
+            entries[stage] = getattr(each.origin.config, stage)
+            files |= {name: content for name, content in each.origin.files().items() if stage in name}
+        else:
+            is_small = each.recipe in SMALL
+            entries[stage], packed = pack_stage(
+                stage,
+                networks[stage],
+                each.architecture,
+                each.backbone,
+                with_graph=is_small,
+                half=is_small,
+                eight_bit_on=examples,
+            )
+            files |= packed
+        runs[stage] = (
+            graph_network(files[f"{stage}.onnx"], True)
+            if entries[stage].eight_bit
+            else partial(run_network, networks[stage])
+        )
+    return entries, files, runs
 
 
 def _is_finished(out: Path, run: Run) -> bool:
