@@ -5,13 +5,14 @@ from torch import nn
 from torchvision.models.detection import FCOS
 from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.image_list import ImageList
+from torchvision.ops import nms
 
 from mitocount.models.backbones import create_resnet, normalised
 from mitocount.models.boxes import in_full_precision, to_maps, with_pyramid
 
 _ANCHORS_PX = (8, 16, 32, 64, 128)
 _LEAST_SCORE = 0.2
-_NMS_IOU = 0.3
+_NMS_IOU, _MERGING_IOU = 0.6, 0.3  # the authors thin their boxes in the network, and again after it
 
 
 class Fcos(nn.Module):
@@ -36,4 +37,5 @@ class Fcos(nn.Module):
         outputs = {key: list(each.split(cells, 1)) for key, each in self.model.head(levels).items()}
         anchors = [list(each.split(cells)) for each in self.model.anchor_generator(images, levels)]
         found = self.model.postprocess_detections(outputs, anchors, images.image_sizes)
-        return to_maps([(each["boxes"], each["scores"]) for each in found], pixels)
+        kept = [nms(each["boxes"], each["scores"], _MERGING_IOU) for each in found]
+        return to_maps([(f["boxes"][k], f["scores"][k]) for f, k in zip(found, kept, strict=True)], pixels)
