@@ -1,97 +1,102 @@
-"""How a model's count on validation tissue moves with the scan, and where blur ends its recall.
+"""A model on the laboratories that the bundled one never saw, and how its count moves with the scan.
 
 python benchmarks/accuracy.py [MODEL]
 """
 
 import sys
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
-import simplejpeg
 
 from common import DATA
 from mitocount.datasets.dataset import load_pixels, read_dataset
 from mitocount.detection.detector import load_detector
-from mitocount.detection.focus import LEAST_SHARPNESS, sharpness
+from mitocount.evaluation.validation import DENSITY_PER_MM2, detect_samples, open_area_mm2
 from mitocount.figures.figure import distinct
-from mitocount.models.runtime import torch_network
 from mitocount.training.augment import restain
+from mitocount.training.disguises import compressed, with_pigment
+
+sys.path.append(str(Path(__file__).parents[1] / "training"))
+from make_bundled import SCREENING, assemble
+
+SPECKS_PER_MM2 = 300
+rng = np.random.default_rng(0)
 
 
-def jpeg(image, quality):
-    return simplejpeg.decode_jpeg(
-        simplejpeg.encode_jpeg(np.ascontiguousarray(image), quality, colorsubsampling="420")
-    )
-
-
-def turned(image, degrees):
-    padded = np.pad(image, [(len(image) // 4,) * 2] * 2 + [(0, 0)], constant_values=255)
-    turn = cv2.getRotationMatrix2D(np.divide(padded.shape[1::-1], 2), degrees, 1)
-    return cv2.warpAffine(padded, turn, padded.shape[1::-1], flags=cv2.INTER_CUBIC, borderValue=(255,) * 3)
-
-
-def blurred(image, sigma_um, mpp):
+def blurred(image, mpp, sigma_um):
     return cv2.GaussianBlur(image, (0, 0), sigma_um / mpp)
+
+
+def halved(image, mpp):
+    return cv2.resize(image, None, fx=mpp / 0.5, fy=mpp / 0.5, interpolation=cv2.INTER_AREA)
+
+
+def speckled(image):
+    count = rng.poisson(SPECKS_PER_MM2 * image[..., 0].size * 0.25e-6)
+    return with_pigment(image, rng.random((count, 2)) * image.shape[1::-1], rng)
+
+
+# Each gives pixels at 0.5 µm.
+CHANGES = {
+    "as scanned": halved,
+    "turned": lambda image, mpp: np.rot90(halved(image, mpp)),
+    "shifted": lambda image, mpp: np.pad(halved(image, mpp), [(3, 0), (5, 0), (0, 0)], constant_values=255),
+    "JPEG 70": lambda image, mpp: halved(compressed(image, 70), mpp),
+    "restained": lambda image, mpp: restain(halved(image, mpp), rng, 0.7),
+    "20×": lambda image, mpp: compressed(halved(blurred(image, mpp, 0.2), mpp), 80),
+    "blur of 0.4 µm": lambda image, mpp: halved(blurred(image, mpp, 0.4), mpp),
+    "blur of 0.6 µm": lambda image, mpp: halved(blurred(image, mpp, 0.6), mpp),
+    "blur of 0.8 µm": lambda image, mpp: halved(blurred(image, mpp, 0.8), mpp),
+    "pigment": lambda image, mpp: speckled(halved(image, mpp)),
+}
+
+
+def score(cascade, samples):
+    """Recall, and false alarms per mm²."""
+    hits = np.concatenate([each for _, _, each in detect_samples(cascade, samples, 0.5)])
+    mitoses, area_mm2 = sum(len(each.mitoses_um) for each in samples), open_area_mm2(samples)
+    print(f"{hits.sum()} of {mitoses} mitoses, {(~hits).sum()} false alarms in {area_mm2:.2f} mm²")
+    return np.array([hits.sum(), mitoses, (~hits).sum(), area_mm2])
+
+
+def count(cascade, samples, change):
+    total = 0
+    for sample in samples:
+        image = change(load_pixels(sample, sample.mpp)[0], sample.mpp)
+        (peaks,) = cascade(np.pad(image, [(16, 16), (16, 16), (0, 0)], constant_values=255)[None])
+        total += len(distinct(peaks[:, :2] * 0.5, peaks[:, 2]))
+    return total
 
 
 def main(model=None):
     detector = load_detector(model)
-    config, rng = detector.model.config, np.random.default_rng(0)
-    samples = [each for each in read_dataset(DATA / "tissue").validation if each.complete]
-    frames = [each for each in samples if each.area_mm2 > 0.01]
-
-    def count(change, cascade=detector.cascade, mpp=None):
-        """Changes act on the scan's own pixels, before they are brought to the model's size."""
-        total = 0
-        for sample in samples:
-            image = change(load_pixels(sample, sample.mpp)[0], sample.mpp)
-            image = cv2.resize(
-                image,
-                None,
-                fx=(mpp or sample.mpp) / config.mpp,
-                fy=(mpp or sample.mpp) / config.mpp,
-                interpolation=cv2.INTER_AREA,
-            )
-            peaks = cascade(np.pad(image, [(16, 16), (16, 16), (0, 0)], constant_values=255)[None])[0]
-            peaks = peaks[peaks[:, 2] >= config.mitosis_threshold]
-            total += len(distinct(peaks[:, :2] * config.mpp, peaks[:, 2]))
-        return total
-
-    def at_20x(image, mpp):
-        small = jpeg(
-            cv2.resize(
-                blurred(image, 0.2, mpp), None, fx=mpp / 0.5, fy=mpp / 0.5, interpolation=cv2.INTER_AREA
-            ),
-            80,
-        )
-        return small
-
-    plain = count(lambda image, _: image)
-    print(f"count as scanned: {plain}")
-    networks = {stage: torch_network(detector.model, stage, "cpu") for stage in ("detector", "judge")}
-    in_torch = count(lambda image, _: image, replace(detector.cascade, **networks))
-    print(f"in torch: {in_torch / plain - 1:+.1%}")
-    print(f"20×: {count(at_20x, mpp=0.5) / plain - 1:+.1%}")
-    changes = {
-        "turned 90°": lambda image, _: np.ascontiguousarray(np.rot90(image)),
-        "turned 30°": lambda image, _: turned(image, 30),
-        "shifted": lambda image, _: np.pad(image, [(7, 0), (10, 0), (0, 0)], constant_values=255),
-        "JPEG 70": lambda image, _: jpeg(image, 70),
-        "restained": lambda image, _: restain(image, rng, 0.7),
-    }
-    for name, change in changes.items():
-        print(f"{name}: {count(change) / plain - 1:+.1%}", flush=True)
-    for sigma in (0.4, 0.6, 0.8, 1.0, 1.5):
-        left = count(lambda image, mpp, sigma=sigma: blurred(image, sigma, mpp)) / plain
-        values = np.array(
-            [sharpness(blurred(load_pixels(s, s.mpp)[0], sigma, s.mpp), s.mpp, 3) for s in frames]
-        )
+    cascade = replace(detector.cascade, least_score=detector.model.config.mitosis_threshold)
+    with tempfile.TemporaryDirectory() as folder:
+        samples = read_dataset(assemble(DATA, Path(folder)), SCREENING).validation
+        sources = {
+            name: [s for s in samples if s.file.startswith(name)] for name in ("tupac16", "ccmct", "brca")
+        }
+        totals = np.zeros(4)
+        for name, own in sources.items():
+            print(name, end=": ")
+            totals += score(cascade, own)
+        recall, rate = totals[0] / totals[1], totals[2] / totals[3]
+        f1 = 2 * recall / (1 + recall + rate / DENSITY_PER_MM2)
         print(
-            f"blur of {sigma} µm: {left:.0%} of the count, "
-            f"{np.mean(values < LEAST_SHARPNESS):.0%} of blocks left out",
-            flush=True,
+            f"F1 {f1:.3f} at {DENSITY_PER_MM2:g} per mm², recall {recall:.3f}, {rate:.1f} false alarms per mm²"
         )
+        # Crops show what a change does to mitoses, and frames what it does to all else.
+        parts, plain = (sources["tupac16"], sources["ccmct"] + sources["brca"]), None
+        for name, change in CHANGES.items():
+            crops, frames = (count(cascade, part, change) for part in parts)
+            plain = plain or (crops, frames)
+            print(
+                f"{name}: {crops} calls in crops ({crops / plain[0] - 1:+.0%}), {frames} in frames",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":
