@@ -85,9 +85,7 @@ def main(model=None):
             totals += score(cascade, own)
         recall, rate = totals[0] / totals[1], totals[2] / totals[3]
         f1 = 2 * recall / (1 + recall + rate / DENSITY_PER_MM2)
-        print(
-            f"F1 {f1:.3f} at {DENSITY_PER_MM2:g} per mm², recall {recall:.3f}, {rate:.1f} false alarms per mm²"
-        )
+        print(f"F1 {f1:.3f}, recall {recall:.3f}, {rate:.1f} false alarms per mm²")
         # Crops show what a change does to mitoses, and frames what it does to all else.
         parts, plain = (sources["tupac16"], sources["ccmct"] + sources["brca"]), None
         for name, change in CHANGES.items():

@@ -73,9 +73,7 @@ if __name__ == "__main__":
     before = reference_seconds_per_mm2()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        run(
-            "count", write_slide(folder / "warm.tif", 3), "--out", folder / "warm"
-        )  # compiles the search once
+        run("count", write_slide(folder / "warm.tif", 3), "--out", folder / "warm")  # compiles the search
         for size in map(float, sys.argv[1:] or ["50"]):
             for kind, write in (("very active", write_slide), ("ordinary", write_ordinary_slide)):
                 slide, out, start = (

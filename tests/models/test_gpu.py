@@ -75,6 +75,6 @@ def test_a_card_that_is_too_old_is_passed_over(driver, monkeypatch, caplog):
 def test_a_missing_extra_is_named(driver, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "timm", None)
     assert devices.choose_device() == "cpu"
-    assert "mitocount[gpu]" in caplog.text
-    with pytest.raises(MitocountError, match=r"mitocount\[train\]"):
+    assert ".[gpu]" in caplog.text
+    with pytest.raises(MitocountError, match=r"\.\[train\]"):
         require("train", "training")

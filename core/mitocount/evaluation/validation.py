@@ -9,7 +9,6 @@ from itertools import islice
 import cv2
 import numpy as np
 
-from mitocount.base.frames import UM2_PER_MM2
 from mitocount.datasets.dataset import Sample, load_pixels
 from mitocount.datasets.marks import near
 from mitocount.detection.cascade import Cascade
@@ -77,7 +76,9 @@ def open_area_mm2(samples: list[Sample]) -> float:
     """Where a false alarm could show: not on an image's rim, nor beside a mitosis. Little of a crop is."""
     taken_um2 = math.pi * MERGE_RADIUS_UM**2
     inner_um2 = ((s.size_um - 2 * RIM_UM).clip(0).prod() - taken_um2 * len(s.mitoses_um) for s in samples)
-    return sum(max(um2 / UM2_PER_MM2, 0.1 * s.area_mm2) for um2, s in zip(inner_um2, samples, strict=True))
+    return sum(
+        s.area_mm2 * max(um2 / s.size_um.prod(), 0.1) for um2, s in zip(inner_um2, samples, strict=True)
+    )
 
 
 def validate(cascade: Cascade, samples: list[Sample], mpp: float) -> Validation:

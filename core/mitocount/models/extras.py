@@ -15,7 +15,7 @@ def is_installed(extra: Extra) -> bool:
 
 
 def how_to_install(extra: Extra) -> str:
-    return f"Install mitocount again as 'mitocount[{extra}]'"
+    return f"Install it in the clone with: pip install '.[{extra}]'"
 
 
 def require(extra: Extra, purpose: str) -> None:

@@ -1,6 +1,7 @@
 """Running a model's networks: in ONNX Runtime on a CPU, and in torch on a GPU."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def onnx_network(model: Model, stage: StageName) -> Network:
     return graph_network(graph if is_eight_bit else _with_weights(graph, weights), is_eight_bit)
 
 
-def graph_network(graph: bytes, is_eight_bit: bool) -> Network:
+def graph_session(graph: bytes) -> Any:
     """Runs on the calling thread. A tile for each core beats all cores on one tile."""
     import onnxruntime
 
@@ -44,7 +45,11 @@ def graph_network(graph: bytes, is_eight_bit: bool) -> Network:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     options.enable_mem_pattern = False  # a plan for each batch size would pile up
-    session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def graph_network(graph: bytes, is_eight_bit: bool) -> Network:
+    session = graph_session(graph)
     name = session.get_inputs()[0].name
 
     def run(pixels: np.ndarray) -> np.ndarray:
