@@ -40,6 +40,10 @@ def sides_um(area_um2: float) -> np.ndarray:
     return np.sqrt(area_um2 / 12) * np.array([4.0, 3.0])
 
 
+def holds_area(piece: BaseGeometry, area_um2: float) -> bool:
+    return bool(piece.area >= area_um2 * (1 - 1e-6))
+
+
 def rectangle(xy: np.ndarray, corner: np.ndarray, size: np.ndarray) -> Found:
     inside = ((xy >= corner - 2 * EPS_UM) & (xy <= corner + size + 2 * EPS_UM)).all(1)
     return Found(shapely.box(*corner, *(corner + size)), np.flatnonzero(inside))

@@ -4,8 +4,21 @@ import numpy as np
 from numba import njit
 
 
+def lattice_walls(walls_um: np.ndarray, step_um: float) -> tuple[np.ndarray, np.ndarray]:
+    """The origin in µm of a lattice with a margin around the walls, and the walls in its steps."""
+    origin = (np.floor(walls_um[:, :2].min(0) / step_um) - 1) * step_um
+    return origin, (walls_um - np.tile(origin, 2)) / step_um
+
+
+def covered_shares(walls: np.ndarray) -> np.ndarray:
+    """How much of each cell lies within the walls."""
+    steps = np.zeros((int(walls[:, 1].max()) + 3, int(walls[:, 0].max()) + 3))
+    _add_wall_steps(walls, steps)
+    return np.abs(steps.cumsum(1)).clip(0, 1).round(12)
+
+
 @njit(cache=True, nogil=True)
-def add_wall_steps(walls: np.ndarray, steps: np.ndarray) -> None:
+def _add_wall_steps(walls: np.ndarray, steps: np.ndarray) -> None:
     """Mark the walls so that summing `steps` along x gives the exact covered share of each cell."""
     for wall in range(len(walls)):
         x0, y0, x1, y1 = walls[wall, 0], walls[wall, 1], walls[wall, 2], walls[wall, 3]

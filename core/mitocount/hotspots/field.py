@@ -12,7 +12,7 @@ from numba import njit
 from shapely.geometry.base import BaseGeometry
 
 from mitocount.hotspots.basics import EPS_UM, Found, rectangle, sides_um, walls_of
-from mitocount.hotspots.coverage import add_wall_steps, bound_scales, box_sum, exact_scale, summed
+from mitocount.hotspots.coverage import bound_scales, box_sum, covered_shares, exact_scale, lattice_walls, summed
 from mitocount.hotspots.window import best_window, centred
 
 LATTICE_UM = 25.0
@@ -23,13 +23,9 @@ class FieldFinder:
 
     def __init__(self, piece: BaseGeometry, area_um2: float) -> None:
         self.piece, self.area_um2, self.walls_um = piece, area_um2, walls_of(piece)
-        self.origin = (np.floor(np.array(piece.bounds[:2]) / LATTICE_UM) - 1) * LATTICE_UM
-        self.walls = (self.walls_um - np.tile(self.origin, 2)) / LATTICE_UM
-        self.shape = int(self.walls[:, 1].max()) + 3, int(self.walls[:, 0].max()) + 3
-        steps = np.zeros(self.shape)
-        add_wall_steps(self.walls, steps)
-        shares = np.abs(steps.cumsum(1)).clip(0, 1).round(12)
-        self.centres = self._centres(shares)
+        self.origin, self.walls = lattice_walls(self.walls_um, LATTICE_UM)
+        shares = covered_shares(self.walls)
+        self.shape, self.centres = shares.shape, self._centres(shares)
         halves = sides_um(area_um2) / LATTICE_UM / 2
         self.halves = np.array([halves, halves[::-1]])
         cover, doubt = summed(shares), summed(shares * (1 - shares))

@@ -1,31 +1,24 @@
-"""From figures to a result: the region, the hotspot, the score and the bounds."""
+"""From figures to a result: the region, the hotspot, the score and where the review stands."""
 
-import threading
-from itertools import compress
+import numpy as np
 
-from cachetools import LRUCache, cached
-from shapely.geometry.base import BaseGeometry
-
-from mitocount.annotations.regions import Outline, check_on_slide, tumor_tissue
+from mitocount.annotations.regions import Outline
 from mitocount.base.errors import MitocountError
-from mitocount.base.frames import PixelSize
-from mitocount.base.geometry import only_areas
-from mitocount.figures.figure import positions_px, scores_of
 from mitocount.figures.scan import Scan
-from mitocount.hotspots.search import Search
+from mitocount.hotspots.search import Spot
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.results.bounds import find_bounds
+from mitocount.results.countable import UnscannedError, countable
+from mitocount.results.enough import plan_pages
+from mitocount.results.listing import Listing
 from mitocount.results.result import VERSION, Region, Result, Submission
-from mitocount.results.standing import Bounds, Paging
+from mitocount.results.withholding import withheld_if_unproven, withheld_if_unseen
 from mitocount.scoring.schemes import Scheme
-from mitocount.scoring.tally import Tally, chance_of_count, search_for, tally, unless_top
+from mitocount.scoring.tally import Tally, tally
 
-MOST_BLURRED_SHARE = 0.2
-_BY_CHANCE = 0.05
+__all__ = ["ATYPICAL_FROM", "UnscannedError", "assess"]
 
-
-class UnscannedError(MitocountError):
-    """The outline reaches tissue in which nothing was looked for."""
+ATYPICAL_FROM = 0.5  # the chance at which a call is taken for atypical until someone judges it
 
 
 def assess(
@@ -40,97 +33,70 @@ def assess(
     submission: Submission | None = None,
 ) -> Result:
     """`earlier` only keeps the bounds from loosening. What carries over from it is for `history` to say."""
-    name, pixel_size = scan.slide.name, scan.pixel_size
-    if outline:
-        check_on_slide(name, outline, scan.slide.size_px)
-    tumor_px = tumor_tissue(name, scan.tissue_px, outline)
-    search, area_mm2, blurred_mm2 = _prepare(
-        name, tumor_px, scan.scanned_px, scan.blurred_px, pixel_size, scheme, settings
-    )
+    ground = countable(scan, outline, scheme, settings)
     region = Region(
-        source="outline" if outline else "tissue", area_mm2=area_mm2, blurred_mm2=blurred_mm2, outline=outline
+        source="outline" if outline else "tissue",
+        area_mm2=ground.area_mm2,
+        blurred_mm2=ground.left_out_mm2.get("blur", 0),
+        left_out_mm2=ground.left_out_mm2,
+        outline=outline,
     )
-    everything = sorted(scan.all_figures, key=lambda each: (each.y_px, each.x_px, each.id))
-    inside = search.locate(positions_px(everything) * pixel_size.um) >= 0
-    figures = tuple(compress(everything, inside))
+    listing = Listing(scan, ground.search, field_px)
 
-    same_ground = (
-        earlier
-        if earlier
-        and _ground(earlier, earlier.region, earlier.scheme, earlier.search)
-        == _ground(scan, region, scheme, settings)
-        else None
-    )
-    bounds = find_bounds(search, figures, pixel_size, scheme, same_ground)
-    counted = [each for each in figures if (each.is_confirmed if submission else each.is_counted)]
-    xy_px = positions_px(counted)
-    spots = search.hotspots(xy_px * pixel_size.um, scores_of(counted), settings.runners_up)
-    scored = tally(search, spots, xy_px, pixel_size, scheme, [each.id for each in counted])
-    if submission and not bounds.score_settled:
-        cause = f"the score is not settled: the count is {bounds.lower} to {bounds.upper}"
-        raise MitocountError(name, cause, "Judge the figures that come first")
+    def counted(chosen: np.ndarray) -> tuple[Spot, Tally]:
+        spots = listing.fields(chosen, settings.runners_up)
+        scored = tally(ground.search, spots, listing.xy_px, scan.pixel_size, scheme, listing.ids, chosen)
+        return spots[0], withheld_if_unseen(scored, ground)
+
+    if earlier and _ground(earlier, earlier.region, earlier.scheme, earlier.search) != _ground(
+        scan, region, scheme, settings
+    ):
+        earlier = None
+    bounds = find_bounds(listing, scheme, earlier)
+    field, scored = counted(listing.confirmed)
+    paging, most_promising = plan_pages(listing, field, bounds, scheme)
+    paging = paging.but(at_least=paging.at_least or scored.at_least, withheld=scored.withheld)
+    bounds = bounds.but(next_figures=tuple(dict.fromkeys(most_promising + bounds.next_figures)))
+
+    if submission and not paging.can_sign:
+        cause = f"the review is not finished: about {paging.pages_left * 24} pictures remain"
+        raise MitocountError(scan.slide.name, cause, "Judge the next page, and sign when none is left")
+    if submission:
+        scored = scored.but(at_least=paging.at_least)
+    else:
+        if not paging.enough:  # until then the calls that nobody has judged count too
+            field, scored = counted(listing.counted)
+        rate, is_tumor = scan.model.false_alarms_per_mm2, bool(outline) or all_tumor
+        scored = withheld_if_unproven(scored, ground, paging.count, rate, is_tumor)
     return Result.model_construct(
-        **dict(_withheld_if_unsafe(scored, scan, region, bounds)),
-        **{**dict(scan.with_figures(figures)), "format_version": Result.NEWEST},
+        **dict(scored),
+        **{**dict(scan.with_figures(listing.figures)), "format_version": Result.NEWEST},
         mitocount_version=VERSION,
         status="reviewed" if submission else "unreviewed",
         submission=submission,
+        atypical_count=_atypical(listing, field),
+        unsure_count=int((listing.within(field) & listing.unsure).sum()),
+        detector_count=len(listing.best(listing.calls)[0].members),
         search=settings,
-        region=region,
-        bounds=bounds,
-        figures_outside=tuple(compress(everything, ~inside)),
-        at_least=bool(submission) and not bounds.count_settled,
         all_tumor=all_tumor,
         field_px=field_px,
-        paging=Paging(enough=bounds.count_settled),
+        region=region,
+        bounds=bounds,
+        paging=paging,
+        figures_outside=listing.outside,
     )
 
 
-@cached(LRUCache(24), lock=threading.Lock())
-def _prepare(
-    name: str,
-    tumor_px: BaseGeometry,
-    scanned_px: BaseGeometry,
-    blurred_px: BaseGeometry,
-    pixel_size: PixelSize,
-    scheme: Scheme,
-    settings: SearchSettings,
-) -> tuple[Search, float, float]:
-    """The search of the countable region, its area and the blurred area. A review asks for them often."""
-    if pixel_size.area_mm2(tumor_px.difference(scanned_px)) > 1e-5:
-        raise UnscannedError(
-            name, "the outline reaches tissue that was never scanned", "Count again; verdicts are kept"
-        )
-    countable_px = only_areas(tumor_px.difference(blurred_px))
-    if countable_px.is_empty:
-        raise MitocountError(name, "all of the tumour is too blurred to show mitoses", "Scan the slide again")
-    area_mm2, whole_mm2 = pixel_size.area_mm2(countable_px), pixel_size.area_mm2(tumor_px)
-    search = search_for(scheme, settings, pixel_size.to_um(countable_px))
-    return search, round(area_mm2, 6), abs(round(whole_mm2 - area_mm2, 6))
+def _atypical(listing: Listing, field: Spot) -> int | None:
+    """None where the field holds a call that neither the model nor a person has told apart."""
+    figures = [listing.figures[member] for member in field.members]
+    if any(each.verdict is None and each.atypical is None for each in figures):
+        return None
+    return sum(
+        each.verdict == "atypical" if each.verdict else (each.atypical or 0) >= ATYPICAL_FROM for each in figures
+    )
 
 
 def _ground(scan: Scan, region: Region, scheme: Scheme, settings: SearchSettings) -> tuple[object, ...]:
     polygon = region.outline.polygon_px if region.outline else None
-    return (
-        polygon,
-        region.area_mm2,
-        scheme,
-        settings.but(runners_up=0, method=settings.method or "field"),
-        scan.model.sha256,
-        scan.pixel_size.um.tolist(),
-    )
-
-
-def _withheld_if_unsafe(scored: Tally, scan: Scan, region: Region, bounds: Bounds) -> Tally:
-    scheme, rate = scored.scheme, scan.model.false_alarms_per_mm2
-    if region.blurred_mm2 > MOST_BLURRED_SHARE * (region.area_mm2 + region.blurred_mm2):
-        scored = unless_top(scored, "blur")
-    proven = scheme.band(bounds.lower).score
-    count = scored.hotspot.count
-    if (
-        rate
-        and scored.least_score > proven
-        and chance_of_count(count, rate, region.area_mm2, scheme.area_mm2) > _BY_CHANCE
-    ):
-        return scored.but(score=None, least_score=proven, withheld=scored.withheld or "false_alarms")
-    return scored
+    return polygon, region.area_mm2, scheme, settings.but(runners_up=0), scan.pixel_size

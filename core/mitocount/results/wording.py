@@ -1,36 +1,31 @@
 """How a result is put to people, the same in the terminal, the report and QuPath."""
 
-from mitocount.results.assessing import MOST_BLURRED_SHARE
+from mitocount.results.countable import FLAW_WORDS
 from mitocount.results.result import Result
-from mitocount.results.standing import Bounds
-from mitocount.scoring.tally import Tally
+from mitocount.results.standing import MOST_PAGES, Bounds, Why
+from mitocount.scoring import wording
+from mitocount.scoring.wording import count_text, mitoses, score_words, withheld_words
 
-_WITHHELD = {
-    "small_area": "no piece of tumour holds the counting area",
-    "blur": f"over {MOST_BLURRED_SHARE:.0%} of the tumour is too blurred to count",
-    "false_alarms": "the detector's false alarms alone could give this count; review it",
+__all__ = ["count_text", "score_words", "withheld_words"]
+
+WHY_WORDS: dict[Why, str] = {
+    "count_proven": "no other area can hold more of the figures that were found",
+    "score_proven": "no other area can give a higher score",
+    "unlikely": "a higher score elsewhere is unlikely",
+    "ten_pages": f"a higher score elsewhere was not ruled out in {MOST_PAGES} pages",
+    "placed": "the reader chose the area",
 }
 
 
-def count_text(tally: Tally) -> str:
-    if isinstance(tally, Result) and tally.at_least:
-        return f"at least {tally.count}"
-    return "{} to {}".format(*tally.count_range) if tally.count_range else str(tally.count)
-
-
-def score_text(tally: Tally) -> str:
-    if tally.withheld:
-        return f"withheld, at least {tally.least_score}: {_WITHHELD[tally.withheld]}"
-    meaning = tally.scheme.band(tally.hotspot.count).meaning
-    is_provisional = isinstance(tally, Result) and tally.status == "unreviewed"
-    return f"{tally.score}{', provisional' if is_provisional else ''} ({meaning})"
+def score_text(result: Result) -> str:
+    is_provisional = not result.is_signed and not result.withheld
+    return wording.score_text(result) + (", provisional" if is_provisional else "")
 
 
 def standing_text(bounds: Bounds) -> str:
     if bounds.count_settled:
-        return f"count {bounds.lower}, count and score settled"
-    score = "settled" if bounds.score_settled else "not settled"
-    return f"count {bounds.lower} to {bounds.upper}, score {score}"
+        return f"the highest count is {bounds.lower}"
+    return f"the highest count is between {bounds.lower} and {bounds.upper}"
 
 
 def status_text(result: Result) -> str:
@@ -42,36 +37,99 @@ def status_text(result: Result) -> str:
 def region_text(result: Result) -> str:
     region, outline = result.region, result.region.outline
     text = f"{region.area_mm2:.2f} mm² of "
-    text += (
-        f"outlined tumour ({', '.join(outline.tumor_classes) or 'given shape'})"
-        if outline
-        else "tissue, with no outline"
-    )
+    if outline:
+        text += "outlined tumour" + (f" ({', '.join(outline.tumor_classes)})" if outline.tumor_classes else "")
+    else:
+        text += "tissue, all taken for tumour" if result.all_tumor else "tissue, with no outline"
     if outline and outline.excluded_classes:
         text += f", less {', '.join(outline.excluded_classes)}"
     if outline and outline.unused_classes:
         text += f"; not used: {', '.join(outline.unused_classes)}"
-    return text + (
-        f"; {region.blurred_mm2:.2f} mm² left out as blurred" if region.blurred_mm2 >= 0.005 else ""
-    )
+    if result.search.pool:
+        text += "; separate pieces pooled"
+    left_out = [f"{mm2:.2f} mm² {FLAW_WORDS.get(flaw, flaw)}" for flaw, mm2 in region.left_out_mm2.items() if mm2 >= 0.005]
+    return text + (f"; left out: {', '.join(left_out)}" if left_out else "")
 
 
-def facts(tally: Tally) -> dict[str, str]:
-    scheme, hotspot = tally.scheme, tally.hotspot
-    count = f"{count_text(tally)} in {tally.area_mm2:.2f} mm²"
-    if tally.density_per_mm2 is not None:
-        count += f", {tally.density_per_mm2:.1f} per mm²"
-    if scheme.report_per_mm2 and tally.reported_count is not None:
-        count += f", {tally.reported_count:g} per {scheme.report_per_mm2:g} mm²"
-    lines = {
-        "Count": f"{count} ({hotspot.method}{'' if hotspot.proven_optimal else ', not proven optimal'})",
-        "Score": score_text(tally),
-        "Scheme": scheme.describe(),
+def review_text(result: Result) -> str:
+    """How much was looked at, and what that shows."""
+    judged = sum(each.origin == "detector" and each.verdict is not None for each in result.figures)
+    added = sum(each.origin != "detector" for each in result.figures)
+    parts = [f"{judged:,} of {len(result.figures) - added:,} suspect figures judged"]
+    parts += [f"{added} added by a person"] if added else []
+    if result.field_px:
+        parts.append(chosen_text(result))
+    elif result.paging and result.paging.why:
+        parts.append(WHY_WORDS[result.paging.why])
+    elif result.is_signed:
+        parts.append(WHY_WORDS["count_proven" if result.bounds.count_settled else "score_proven"])
+    if result.is_signed:
+        share = result.looked_over
+        parts.append(f"{f'{share:.0%} of the area was' if share else 'the area was not'} searched for missed mitoses")
+    return "; ".join(parts)
+
+
+def chosen_text(result: Result) -> str:
+    confirmed = result.paging.count if result.paging else 0
+    more = f", though another holds {result.bounds.lower} confirmed" if result.bounds.lower > confirmed else ""
+    return WHY_WORDS["placed"] + more
+
+
+def unsure_text(result: Result) -> str:
+    """Empty if there are none in the hotspot."""
+    if not result.unsure_count:
+        return ""
+    with_them = result.scheme.band(result.hotspot.count + result.unsure_count)
+    text = f"{result.unsure_count} unsure, not counted"
+    is_same = with_them == result.scheme.band(result.hotspot.count)
+    return text if is_same else f"{text} (if counted: {with_them.meaning})"
+
+
+def field_name(result: Result, rank: int) -> str:
+    """What QuPath shows beside an area. While a review is under way, the window's line alone has a number."""
+    is_under_way = bool(result.paging and result.paging.judged and not result.paging.enough) and not result.is_signed
+    name = f"Other area {rank}" if rank else "Chosen area" if result.field_px else "Hotspot"
+    if is_under_way:
+        return f"{name} (in review)"
+    if rank:
+        return f"{name}: {mitoses(result.runners_up[rank - 1].count)}"
+    score = "no score" if result.score is None else score_words(result.scheme, result.score)
+    status = "reviewed" if result.is_signed else "unreviewed"
+    return f"{name}: {mitoses(count_text(result))} in {result.area_mm2:.2f} mm², {score} ({status})"
+
+
+def facts(result: Result) -> dict[str, str]:
+    count, *rest = (wording.facts(result) | {"Score": score_text(result)}).items()
+    beside = {
+        "Atypical": "" if result.atypical_count is None else f"{result.atypical_count} of these",
+        "Unsure": unsure_text(result),
     }
-    if isinstance(tally, Result):
-        lines |= {"Region": region_text(tally), "Status": f"{status_text(tally)}; for research use"}
-    return lines
+    more = {
+        "Region": region_text(result),
+        "Review": review_text(result) if result.holds_peoples_work else "",
+        "Status": f"{status_text(result)}; for research use",
+    }
+    return {name: text for name, text in (count, *beside.items(), *rest, *more.items()) if text}
 
 
-def summary(tally: Tally) -> str:
-    return "\n".join(f"{name}: {text}" for name, text in facts(tally).items())
+def summary(result: Result) -> str:
+    return wording.as_lines(facts(result))
+
+
+def sentence(result: Result) -> str:
+    """For the laboratory's system."""
+    scheme = result.scheme
+    count = f"{mitoses(count_text(result))} in {result.area_mm2:.2f} mm²"
+    if scheme.report_per_mm2 and result.reported_count is not None:
+        count += f" ({result.reported_count:g} per {scheme.report_per_mm2:g} mm²)"
+    if result.atypical_count:
+        count += f", {result.atypical_count} atypical"
+    parts = [
+        f"Mitotic count: {count}",
+        f"{scheme.title}: {score_text(result)}",
+        unsure_text(result),
+        wording.denser_text(result.denser_piece) if result.denser_piece else "",
+        chosen_text(result) if result.field_px else "",
+        f"Computer-assisted, {status_text(result)}",
+    ]
+    return " ".join(f"{part[0].upper()}{part[1:]}." for part in parts if part)

@@ -14,6 +14,18 @@ from mitocount.base.documents import Document, Record, validating
 from mitocount.base.errors import MitocountError
 
 _BUNDLED = Path(__file__).with_name("bundled")
+LEAST_AREA_MM2 = 0.5
+# Not in the files: a stored result holds its scheme, which must stay equal to the bundled one.
+_TITLES = {
+    "nottingham": "Nottingham",
+    "canine-mast-cell": "Kiupel two-tier",
+    "canine-mammary": "Mitotic score",
+    "canine-sts": "Mitotic score",
+    "fnclcc": "FNCLCC",
+    "gep-net": "WHO",
+    "gist": "AJCC",
+    "meningioma": "WHO 2021",
+}
 
 
 def _exact(number: float) -> Fraction:
@@ -76,13 +88,21 @@ class Scheme(Document):
     def band(self, count: int) -> Band:
         return self.bands[sum(count >= least for least in self.least_counts) - 1]
 
+    def next_least_count(self, count: int) -> int | None:
+        """The count at which the next higher score begins."""
+        return next((least for least in self.least_counts if least > count), None)
+
     def reported(self, count: int) -> float:
         return round(count * (self.report_per_mm2 or self.area_mm2) / self.area_mm2, 3)
 
+    @property
+    def title(self) -> str:
+        return f"{_TITLES.get(self.name, self.name)} ({self.species} {self.tumor})"
+
     def describe(self) -> str:
         """What people must see beside every score."""
-        bands = ", ".join(f"{s} scores {band.score}" for s, band in zip(self.spans, self.bands, strict=True))
-        return f"{self.name} ({self.species} {self.tumor}), in {self.area_mm2:g} mm²: {bands}"
+        bands = " | ".join(f"{span}: {band.meaning}" for span, band in zip(self.spans, self.bands, strict=True))
+        return f"{self.title}, in {self.area_mm2:g} mm². {bands}"
 
     def in_area(self, area_mm2: float) -> "Scheme":
         if area_mm2 == self.area_mm2:
@@ -91,7 +111,7 @@ class Scheme(Document):
             raise MitocountError(
                 "--area", f"{self.name} has bands for {self.area_mm2:g} mm² only", "Leave it out"
             )
-        if not 0.5 <= area_mm2 <= 100:
+        if not LEAST_AREA_MM2 <= area_mm2 <= 100:
             raise MitocountError("--area", f"{area_mm2:g} mm² is no counting area", "Give 0.5 to 100")
         starts = [0, *(math.floor(_exact(limit) * _exact(area_mm2)) + 1 for limit in self.limits_per_mm2)]
         bands = [

@@ -1,7 +1,6 @@
 """From hotspots to a count, and to a score where one may be given."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -14,7 +13,9 @@ from mitocount.hotspots.search import Search, Spot
 from mitocount.hotspots.settings import Method, SearchSettings
 from mitocount.scoring.schemes import Scheme
 
-Withheld = Literal["small_area", "blur", "false_alarms"]
+Withheld = Literal["small_area", "blur", "left_out", "poor_scan", "no_outline", "false_alarms"]
+# Any window of fixed size holds a little glass. With less tumour than this it counts too small an area.
+_LEAST_WINDOW_SHARE = 0.9
 
 
 class Hotspot(Record):
@@ -30,6 +31,7 @@ class Hotspot(Record):
 class Tally(Record):
     count: int | None  # None where a review left a range
     count_range: tuple[int, int] | None = None
+    at_least: bool = False  # the count is a lower bound
     area_mm2: float
     density_per_mm2: float | None
     reported_count: float | None  # in the scheme's reporting area
@@ -39,10 +41,16 @@ class Tally(Record):
     scheme: Scheme
     hotspot: Hotspot
     runners_up: tuple[Hotspot, ...]
+    denser_piece: Hotspot | None = None  # too small to be the hotspot
 
 
-def search_for(scheme: Scheme, settings: SearchSettings, region_um: shapely.Geometry | None) -> Search:
-    return Search(settings, scheme.area_mm2 * UM2_PER_MM2, region_um, telling_count=scheme.least_counts[1])
+def search_for(
+    scheme: Scheme,
+    settings: SearchSettings,
+    region_um: shapely.Geometry | None,
+    tissue_um: shapely.Geometry | None = None,
+) -> Search:
+    return Search(settings, scheme.area_mm2 * UM2_PER_MM2, region_um, scheme.least_counts[1], tissue_um)
 
 
 def tally(
@@ -51,52 +59,46 @@ def tally(
     xy_px: np.ndarray,
     pixel_size: PixelSize,
     scheme: Scheme,
-    ids: Sequence[str] = (),
+    ids: Callable[[np.ndarray], tuple[str, ...]] = lambda members: (),
+    chosen: np.ndarray | None = None,
 ) -> Tally:
-    best, *others = (
-        Hotspot(
+    """`chosen` marks the points that were searched, if not all."""
+
+    def hotspot(spot: Spot) -> Hotspot:
+        return Hotspot(
             method=search.method,
             count=len(spot.members),
             area_mm2=round(search.countable_um2(spot) / UM2_PER_MM2, 6),
             proven_optimal=spot.ceiling == len(spot.members),
             polygon_px=pixel_size.to_px(spot.polygon_um),
             points_px=xy_px[spot.members].tolist(),
-            figure_ids=tuple(ids[member] for member in spot.members) if ids else (),
+            figure_ids=ids(spot.members),
         )
-        for spot in spots
-    )
-    # A hull may be far smaller than the area that it stands for, and a bare window hangs in no tissue.
-    area_mm2 = scheme.area_mm2 if search.method == "hull" and search.has_full_area else best.area_mm2
+
+    best, *others = map(hotspot, spots)
+    denser = search.denser_piece(spots[0], xy_px * pixel_size.um, np.ones(len(xy_px), bool) if chosen is None else chosen)
+    # A hull may be far smaller than the area that it stands for.
+    is_whole_hull = search.method == "hull" and search.is_full(spots[0].piece_um)
+    area_mm2 = scheme.area_mm2 if is_whole_hull else best.area_mm2
+    is_full = search.is_full(spots[0].piece_um) and area_mm2 >= _LEAST_WINDOW_SHARE * scheme.area_mm2
     scored = Tally(
         count=best.count,
+        at_least=not is_full,
         area_mm2=best.area_mm2,
         density_per_mm2=round(best.count / area_mm2, 3) if area_mm2 else 0,
-        reported_count=scheme.reported(best.count) if search.has_full_area else None,
+        reported_count=scheme.reported(best.count) if is_full else None,
         score=scheme.band(best.count).score,
         least_score=scheme.band(best.count).score,
         withheld=None,
         scheme=scheme,
         hotspot=best,
         runners_up=tuple(others),
+        denser_piece=hotspot(denser) if denser else None,
     )
-    return scored if search.has_full_area else unless_top(scored, "small_area")
+    return scored if is_full else unless_top(scored, "small_area")
 
 
 def unless_top(scored: Tally, reason: Withheld) -> Tally:
     """Where tissue went unseen, more could only raise the count. So the top score alone stands."""
     is_top = scored.least_score == scored.scheme.bands[-1].score
     return scored if is_top else scored.but(score=None, withheld=reason)
-
-
-def chance_of_count(count: int, per_mm2: float, region_mm2: float, window_mm2: float) -> float:
-    """The chance that points strewn at random give a hotspot of this count.
-
-    It is the clumping approximation of the scan statistic, for two shapes of window.
-    """
-    mean = per_mm2 * min(region_mm2, window_mm2)
-    if count <= mean + 1 or mean == 0:
-        return float(count <= mean + 1 and (mean > 0 or count == 0))
-    exactly = math.exp(count * math.log(mean) - mean - math.lgamma(count + 1))
-    room = max(0.0, math.sqrt(region_mm2 / window_mm2) - 1)
-    clumps = exactly / (1 - mean / (count + 1)) * (1 + room * (count - mean)) ** 2
-    return 1 - math.exp(-clumps * (1 + min(1.0, room)) * (1 - mean / count) ** min(1.0, room))

@@ -23,15 +23,15 @@ from mitocount_bridge.cli.output import answer
 def hotspot(points: Path, as_json: bool, **settings: Any) -> None:
     """Find and score the hotspot of a file of points."""
     import mitocount
-    from mitocount.results.wording import summary
     from mitocount.scoring.points import UncountedWarning
+    from mitocount.scoring.wording import as_lines, facts
 
     with warnings.catch_warnings(record=True, action="always", category=UncountedWarning) as warned:
         tally = mitocount.hotspot(points, **settings)
     notes = [str(each.message) for each in warned if each.category is UncountedWarning]
     method = tally.hotspot.model_dump(include={"method", "proven_optimal"})
     answer(
-        as_json, tally.model_dump(mode="json") | method | {"notes": notes}, with_notes(summary(tally), notes)
+        as_json, tally.model_dump(mode="json") | method | {"notes": notes}, with_notes(as_lines(facts(tally)), notes)
     )
 
 
@@ -43,7 +43,7 @@ def schemes(as_json: bool) -> None:
 
     known = bundled_schemes()
     data = {name: scheme.model_dump(mode="json") for name, scheme in known.items()}
-    answer(as_json, data, "\n".join(scheme.describe() for scheme in known.values()))
+    answer(as_json, data, "\n".join(f"{name}: {scheme.describe()}" for name, scheme in known.items()))
 
 
 COMMANDS = [hotspot, schemes]
