@@ -12,7 +12,14 @@ from numba import njit
 from shapely.geometry.base import BaseGeometry
 
 from mitocount.hotspots.basics import EPS_UM, Found, rectangle, sides_um, walls_of
-from mitocount.hotspots.coverage import bound_scales, box_sum, covered_shares, exact_scale, lattice_walls, summed
+from mitocount.hotspots.coverage import (
+    bound_scales,
+    box_sum,
+    covered_shares,
+    exact_scale,
+    lattice_walls,
+    summed,
+)
 from mitocount.hotspots.window import best_window, centred
 
 LATTICE_UM = 25.0

@@ -59,7 +59,9 @@ class Search:
             if np.ptp(np.reshape(region_um.bounds, (2, 2)), axis=0).max() > MAX_REGION_SIDE_MM * 1000:
                 raise MitocountError("the region", f"it is over {MAX_REGION_SIDE_MM} mm long", "Check --mpp")
             self.pieces = (
-                [shapely.from_wkb(region_um.wkb)] if settings.pool else split_into_pieces(region_um, tissue_um)
+                [shapely.from_wkb(region_um.wkb)]
+                if settings.pool
+                else split_into_pieces(region_um, tissue_um)
             )
             shapely.prepare(self.pieces)
         elif self.method == "field":
@@ -158,7 +160,7 @@ class Search:
         return held
 
     def denser_piece(self, hotspot: Spot, xy_um: np.ndarray, chosen: np.ndarray) -> Spot | None:
-        """The fullest of the small pieces that are denser than the hotspot. One stray figure is no density."""
+        """The fullest of the small pieces that are denser than the hotspot. One figure is no density."""
         if len(self.pieces) == 1:
             return None
         places, count = np.full(len(xy_um), -1), len(hotspot.members)
@@ -173,7 +175,9 @@ class Search:
                 return Spot(piece, np.flatnonzero(places == index), int(counts[index]), piece)
         return None
 
-    def _search(self, xy_um: np.ndarray, weights: np.ndarray, runners_up: int, places: np.ndarray) -> list[Spot]:
+    def _search(
+        self, xy_um: np.ndarray, weights: np.ndarray, runners_up: int, places: np.ndarray
+    ) -> list[Spot]:
         order = np.lexsort((weights, xy_um[:, 1], xy_um[:, 0]))
         left = {index: order[places[order] == index] for index in np.unique(places[places >= 0]).tolist()}
         spots: list[Spot] = []

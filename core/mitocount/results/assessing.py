@@ -93,7 +93,8 @@ def _atypical(listing: Listing, field: Spot) -> int | None:
     if any(each.verdict is None and each.atypical is None for each in figures):
         return None
     return sum(
-        each.verdict == "atypical" if each.verdict else (each.atypical or 0) >= ATYPICAL_FROM for each in figures
+        each.verdict == "atypical" if each.verdict else (each.atypical or 0) >= ATYPICAL_FROM
+        for each in figures
     )
 
 

@@ -20,7 +20,9 @@ def find_bounds(listing: Listing, scheme: Scheme, earlier: Result | None) -> Bou
         # A search that was cut short can come out looser than the last one, which still holds.
         upper = max(lower, min(upper, earlier.bounds.upper))
         lower = min(upper, max(lower, earlier.bounds.lower))
-    if listing.unsure[possible.members].any():  # it may stay the highest for ever, while others can still rise
+    if listing.unsure[
+        possible.members
+    ].any():  # it may stay the highest for ever, while others can still rise
         (possible,) = listing.best(listing.open | listing.confirmed)
     to_judge = possible.members[listing.open[possible.members]]
     weakest_first = to_judge[np.argsort(listing.scores[to_judge], kind="stable")]

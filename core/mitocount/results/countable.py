@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import shapely
 from cachetools import LRUCache, cached
-from shapely.geometry.base import BaseGeometry
 
 from mitocount.annotations.regions import Outline, check_on_slide, tumor_tissue
 from mitocount.base.errors import MitocountError
@@ -82,10 +81,14 @@ def _countable(
         region_px = rest_px
     if region_px.is_empty:
         flaws = " or ".join(FLAW_WORDS[flaw] for flaw in left_out_mm2)
-        raise MitocountError(name, f"no mitosis could show: all of the tumour is {flaws}", "Scan the slide again")
+        raise MitocountError(
+            name, f"no mitosis could show: all of the tumour is {flaws}", "Scan the slide again"
+        )
     region_um = pixel_size.to_um(region_px)
     if seen_px:
-        cells_um = pixel_size.to_um(shapely.multipoints(seen_px)).buffer(_AROUND_A_CELL_UM, cap_style="square")
+        cells_um = pixel_size.to_um(shapely.multipoints(seen_px)).buffer(
+            _AROUND_A_CELL_UM, cap_style="square"
+        )
         region_um = region_um.union(cells_um)
     search = search_for(scheme, settings, region_um, pixel_size.to_um(scan.tissue_px))
     return Countable(search, round(region_um.area / 1e6, 6), left_out_mm2, scan.doubts_in(region_px))

@@ -15,7 +15,9 @@ _UNLIKELY = 0.01  # a field's chance of a higher score
 _FEW_CALLS = 2 * PAGE  # a slide with no more has them all shown
 
 
-def plan_pages(listing: Listing, field: Spot, bounds: Bounds, scheme: Scheme) -> tuple[Paging, tuple[str, ...]]:
+def plan_pages(
+    listing: Listing, field: Spot, bounds: Bounds, scheme: Scheme
+) -> tuple[Paging, tuple[str, ...]]:
     """`field` is the one that would be signed. Also gives the page for one who goes on past the limit."""
     count, judged = len(field.members), int((listing.detected & ~listing.open).sum())
     is_top = scheme.band(count) == scheme.bands[-1]
@@ -24,7 +26,9 @@ def plan_pages(listing: Listing, field: Spot, bounds: Bounds, scheme: Scheme) ->
 
     # Either way round may turn out to be the fuller of a placed field.
     in_field = np.any([listing.within(each) for each in listing.placed or [field]], axis=0) & listing.open
-    likely = in_field & ((outlook.chances >= 0.5) if is_late else (outlook.chances >= _LIKELY) | listing.calls)
+    likely = in_field & (
+        (outlook.chances >= 0.5) if is_late else (outlook.chances >= _LIKELY) | listing.calls
+    )
     few_calls = listing.open & listing.calls & (listing.calls.sum() <= _FEW_CALLS) & (not listing.placed)
     rivals = _rivals(outlook, count, bounds, scheme) & (not listing.placed)
     unseen = (in_field if listing.placed else listing.open) & (judged == 0)
@@ -54,7 +58,9 @@ def plan_pages(listing: Listing, field: Spot, bounds: Bounds, scheme: Scheme) ->
         at_least=not enough or bool(likely.any()),
         judged=judged,
         pages_done=pages_done,
-        pages_left=0 if enough else _pages_left(listing, outlook, likely | few_calls, count, pages_done, scheme),
+        pages_left=0
+        if enough
+        else _pages_left(listing, outlook, likely | few_calls, count, pages_done, scheme),
         page=() if enough else page,
     )
     return paging, page if not enough or rivals.any() else ()

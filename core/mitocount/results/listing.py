@@ -39,7 +39,9 @@ class Listing:
             self.placed = self._around(np.multiply(field_px, scan.pixel_size.um))
             if not self.placed:
                 cause = "the field was placed away from the tumour that can be counted"
-                raise MitocountError(scan.slide.name, cause, "Place it on the tumour, or let mitocount choose")
+                raise MitocountError(
+                    scan.slide.name, cause, "Place it on the tumour, or let mitocount choose"
+                )
 
     def ids(self, indices: np.ndarray) -> tuple[str, ...]:
         return tuple(self.figures[index].id for index in indices.tolist())
@@ -53,10 +55,19 @@ class Listing:
         """The field in which these figures are counted, and the best ones beside it."""
         best, *others = self.best(chosen, runners_up)
         if self.placed:
-            field = max(self.placed, key=lambda each: (chosen[each.members].sum(), self.counted[each.members].sum()))
+            field = max(
+                self.placed, key=lambda each: (chosen[each.members].sum(), self.counted[each.members].sum())
+            )
             members = field.members[chosen[field.members]]
-            beside = [s for s in (best, *others) if len(s.members) and not overlaps(s.polygon_um, [field.polygon_um])]
-            return [replace(field, members=members, ceiling=max(best.ceiling, len(members))), *beside[:runners_up]]
+            beside = [
+                s
+                for s in (best, *others)
+                if len(s.members) and not overlaps(s.polygon_um, [field.polygon_um])
+            ]
+            return [
+                replace(field, members=members, ceiling=max(best.ceiling, len(members))),
+                *beside[:runners_up],
+            ]
         if not len(best.members) and self.search.has_full_area:
             # A count of 0 belongs where the reviewer looked.
             looked = self.rejected & self.search.coarse.is_full[self.places] if self.rejected.any() else None

@@ -23,4 +23,6 @@ def up_to_date(reading: Result) -> Result:
     """An unsigned result of format 1 knows no pages, and its score was given under laxer rules."""
     if reading.paging or reading.is_signed:
         return reading
-    return assess(reading, reading.region.outline, reading.scheme, reading.search, all_tumor=reading.all_tumor)
+    return assess(
+        reading, reading.region.outline, reading.scheme, reading.search, all_tumor=reading.all_tumor
+    )

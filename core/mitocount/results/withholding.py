@@ -24,10 +24,18 @@ def withheld_if_unproven(
         return _withheld(scored, 0, "no_outline")
     proven = confirmed
     if false_alarms_per_mm2 is not None:
-        false = most_false_alarms(false_alarms_per_mm2, region.area_mm2, scheme.area_mm2, region.search.method)
+        false = most_false_alarms(
+            false_alarms_per_mm2, region.area_mm2, scheme.area_mm2, region.search.method
+        )
         proven = max(proven, count - false)
-    return scored if scheme.band(proven).score >= scored.least_score else _withheld(scored, proven, "false_alarms")
+    return (
+        scored
+        if scheme.band(proven).score >= scored.least_score
+        else _withheld(scored, proven, "false_alarms")
+    )
 
 
 def _withheld(scored: Tally, proven: int, reason: Withheld) -> Tally:
-    return scored.but(score=None, least_score=scored.scheme.band(proven).score, withheld=scored.withheld or reason)
+    return scored.but(
+        score=None, least_score=scored.scheme.band(proven).score, withheld=scored.withheld or reason
+    )

@@ -38,7 +38,9 @@ def region_text(result: Result) -> str:
     region, outline = result.region, result.region.outline
     text = f"{region.area_mm2:.2f} mm² of "
     if outline:
-        text += "outlined tumour" + (f" ({', '.join(outline.tumor_classes)})" if outline.tumor_classes else "")
+        text += "outlined tumour" + (
+            f" ({', '.join(outline.tumor_classes)})" if outline.tumor_classes else ""
+        )
     else:
         text += "tissue, all taken for tumour" if result.all_tumor else "tissue, with no outline"
     if outline and outline.excluded_classes:
@@ -47,7 +49,11 @@ def region_text(result: Result) -> str:
         text += f"; not used: {', '.join(outline.unused_classes)}"
     if result.search.pool:
         text += "; separate pieces pooled"
-    left_out = [f"{mm2:.2f} mm² {FLAW_WORDS.get(flaw, flaw)}" for flaw, mm2 in region.left_out_mm2.items() if mm2 >= 0.005]
+    left_out = [
+        f"{mm2:.2f} mm² {FLAW_WORDS.get(flaw, flaw)}"
+        for flaw, mm2 in region.left_out_mm2.items()
+        if mm2 >= 0.005
+    ]
     return text + (f"; left out: {', '.join(left_out)}" if left_out else "")
 
 
@@ -65,13 +71,17 @@ def review_text(result: Result) -> str:
         parts.append(WHY_WORDS["count_proven" if result.bounds.count_settled else "score_proven"])
     if result.is_signed:
         share = result.looked_over
-        parts.append(f"{f'{share:.0%} of the area was' if share else 'the area was not'} searched for missed mitoses")
+        parts.append(
+            f"{f'{share:.0%} of the area was' if share else 'the area was not'} searched for missed mitoses"
+        )
     return "; ".join(parts)
 
 
 def chosen_text(result: Result) -> str:
     confirmed = result.paging.count if result.paging else 0
-    more = f", though another holds {result.bounds.lower} confirmed" if result.bounds.lower > confirmed else ""
+    more = (
+        f", though another holds {result.bounds.lower} confirmed" if result.bounds.lower > confirmed else ""
+    )
     return WHY_WORDS["placed"] + more
 
 
@@ -87,7 +97,9 @@ def unsure_text(result: Result) -> str:
 
 def field_name(result: Result, rank: int) -> str:
     """What QuPath shows beside an area. While a review is under way, the window's line alone has a number."""
-    is_under_way = bool(result.paging and result.paging.judged and not result.paging.enough) and not result.is_signed
+    is_under_way = (
+        bool(result.paging and result.paging.judged and not result.paging.enough) and not result.is_signed
+    )
     name = f"Other area {rank}" if rank else "Chosen area" if result.field_px else "Hotspot"
     if is_under_way:
         return f"{name} (in review)"

@@ -31,10 +31,18 @@ def look_over(reading: Result, paging: Paging) -> LookOver:
     higher = reading.scheme.next_least_count(paging.count)
     missing = higher - paging.count if higher else 0
     unseen = _MISSED_PER_FOUND * (paging.count + 1) * (1 - reading.looked_over)
-    too_few = sum(math.exp(n * math.log(unseen) - unseen - math.lgamma(n + 1)) for n in range(missing)) if unseen else 1
+    too_few = (
+        sum(math.exp(n * math.log(unseen) - unseen - math.lgamma(n + 1)) for n in range(missing))
+        if unseen
+        else 1
+    )
     offered = bool(missing) and paging.enough and not reading.is_signed and 1 - too_few >= _WORTH_A_LOOK
-    text = f"{missing} more would raise the score. Look over the hotspot for mitoses that the detector missed."
-    return LookOver(offered=offered, text=text if offered else "", share=reading.looked_over, tour_px=tour_px(reading))
+    text = (
+        f"{missing} more would raise the score. Look over the hotspot for mitoses that the detector missed."
+    )
+    return LookOver(
+        offered=offered, text=text if offered else "", share=reading.looked_over, tour_px=tour_px(reading)
+    )
 
 
 def small_pieces(reading: Result) -> SmallPieces | None:
@@ -52,6 +60,6 @@ def small_pieces(reading: Result) -> SmallPieces | None:
     if can_pool:
         text += " Pool the pieces, unless they are levels of the same tissue or cores of other patients."
     if can_shrink:
-        text += f" {'Or count' if can_pool else 'Count'} in {area_mm2:g} mm², with the scheme's limits for that area."
-    text += f" {'Otherwise the' if can_pool or can_shrink else 'The'} count is a lower bound, which can prove only the highest score."
+        text += f" You can count in {area_mm2:g} mm², with the scheme's limits for that area."
+    text += " As it is, the count is a lower bound, which can prove only the highest score."
     return SmallPieces(text=text, can_pool=can_pool, area_mm2=area_mm2 if can_shrink else None)

@@ -1,11 +1,11 @@
 """All that a review's window shows. The server sends it, and Groovy only draws it."""
 
-from typing import Literal
+from itertools import compress
 
 import shapely
 
 from mitocount.base.documents import Record
-from mitocount.figures.figure import Figure
+from mitocount.figures.figure import Figure, Verdict, positions_px
 from mitocount.results import wording
 from mitocount.results.assessing import ATYPICAL_FROM
 from mitocount.results.paging import further_page, next_page, up_to_date
@@ -20,7 +20,7 @@ class Picture(Record):
     id: str
     x_px: float
     y_px: float
-    mark: Literal["confirmed", "atypical", "rejected"]  # its verdict, unless the reviewer flips it
+    mark: Verdict  # its verdict, unless the reviewer flips it
 
 
 class FieldChoice(Record):
@@ -35,6 +35,7 @@ class View(Record):
     notes: tuple[str, ...]
     page: tuple[Picture, ...]  # empty once the review is enough
     further_page: tuple[Picture, ...]  # then, for one who goes on to prove the count the highest
+    judged: tuple[Picture, ...]  # those of the hotspot with their verdicts, once no page is left
     enough: bool
     can_sign: bool
     is_signed: bool
@@ -61,6 +62,7 @@ def view_of(result: Result) -> View:
         notes=_notes(reading, paging),
         page=tuple(_picture(figures[each]) for each in next_page(reading)),
         further_page=tuple(_picture(figures[each]) for each in further_page(reading)),
+        judged=_judged(reading) if paging.enough or reading.is_signed else (),
         enough=paging.enough,
         can_sign=can_sign,
         is_signed=reading.is_signed,
@@ -79,8 +81,17 @@ def view_of(result: Result) -> View:
 
 def _picture(figure: Figure) -> Picture:
     is_atypical = (figure.atypical or 0) >= ATYPICAL_FROM
-    mark = "rejected" if figure.label != "mitosis" else "atypical" if is_atypical else "confirmed"
-    return Picture(id=figure.id, x_px=figure.x_px, y_px=figure.y_px, mark=mark)
+    mark: Verdict = "rejected" if figure.label != "mitosis" else "atypical" if is_atypical else "confirmed"
+    return Picture(id=figure.id, x_px=figure.x_px, y_px=figure.y_px, mark=figure.verdict or mark)
+
+
+def _judged(reading: Result) -> tuple[Picture, ...]:
+    figures = [each for each in reading.figures if each.verdict and each.origin != "annotation"]
+    inside = shapely.intersects_xy(reading.hotspot.polygon_px.buffer(0.01), positions_px(figures))
+    held = compress(figures, inside)
+    return tuple(
+        map(_picture, sorted(held, key=lambda each: (not each.is_confirmed, each.verdict == "rejected")))
+    )
 
 
 def _choice(label: str, hotspot: Hotspot) -> FieldChoice:
@@ -101,7 +112,9 @@ def _score(reading: Result, paging: Paging) -> str:
 
 
 def _line(reading: Result, paging: Paging, is_top: bool) -> str:
-    pages = f"{paging.pages_left} {'more ' if paging.judged else ''}page{'s' if paging.pages_left > 1 else ''}"
+    pages = (
+        f"{paging.pages_left} {'more ' if paging.judged else ''}page{'s' if paging.pages_left > 1 else ''}"
+    )
     if reading.submission:
         score = "no score" if reading.withheld else wording.score_text(reading)
         count = mitoses(wording.count_text(reading))
@@ -126,7 +139,10 @@ def _notes(reading: Result, paging: Paging) -> tuple[str, ...]:
     elif paging.why:
         notes.append(wording.WHY_WORDS[paging.why])
     if paging.enough or reading.is_signed:  # before that, the hotspot holds calls that nobody has seen
-        notes += [wording.unsure_text(reading), denser_text(reading.denser_piece) if reading.denser_piece else ""]
+        notes += [
+            wording.unsure_text(reading),
+            denser_text(reading.denser_piece) if reading.denser_piece else "",
+        ]
     if outside := sum(each.is_confirmed for each in reading.figures_outside):
         notes.append(f"Not counted: {mitoses(outside)} outside the outlined tumour")
     return tuple(f"{each[0].upper()}{each[1:]}." for each in notes if each)

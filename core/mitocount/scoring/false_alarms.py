@@ -20,7 +20,9 @@ def most_false_alarms(per_mm2: float, region_mm2: float, window_mm2: float, meth
     if not mean:
         return 0
     room = max(0.0, math.sqrt(region_mm2 / window_mm2) - 1)
-    return next(most for most in count(int(mean + math.sqrt(mean))) if _chance_of(most + 1, mean, room) <= BY_CHANCE)
+    return next(
+        most for most in count(int(mean + math.sqrt(mean))) if _chance_of(most + 1, mean, room) <= BY_CHANCE
+    )
 
 
 def _chance_of(points: int, mean: float, room: float) -> float:

@@ -19,11 +19,9 @@ LEAST_AREA_MM2 = 0.5
 _TITLES = {
     "nottingham": "Nottingham",
     "canine-mast-cell": "Kiupel two-tier",
-    "canine-mammary": "Mitotic score",
-    "canine-sts": "Mitotic score",
     "fnclcc": "FNCLCC",
-    "gep-net": "WHO",
-    "gist": "AJCC",
+    "gep-net": "GEP-NET",
+    "gist": "GIST",
     "meningioma": "WHO 2021",
 }
 
@@ -101,7 +99,9 @@ class Scheme(Document):
 
     def describe(self) -> str:
         """What people must see beside every score."""
-        bands = " | ".join(f"{span}: {band.meaning}" for span, band in zip(self.spans, self.bands, strict=True))
+        bands = " | ".join(
+            f"{span}: {band.meaning}" for span, band in zip(self.spans, self.bands, strict=True)
+        )
         return f"{self.title}, in {self.area_mm2:g} mm². {bands}"
 
     def in_area(self, area_mm2: float) -> "Scheme":

@@ -43,6 +43,14 @@ class Tally(Record):
     runners_up: tuple[Hotspot, ...]
     denser_piece: Hotspot | None = None  # too small to be the hotspot
 
+    @property
+    def full_area(self) -> bool:
+        """Whether the count is of as much tumour as the scheme asks for."""
+        # Format 1 left the reported count out of a range.
+        return self.reported_count is not None or bool(
+            self.count_range and self.area_mm2 >= self.scheme.area_mm2 * _LEAST_WINDOW_SHARE
+        )
+
 
 def search_for(
     scheme: Scheme,
@@ -76,7 +84,9 @@ def tally(
         )
 
     best, *others = map(hotspot, spots)
-    denser = search.denser_piece(spots[0], xy_px * pixel_size.um, np.ones(len(xy_px), bool) if chosen is None else chosen)
+    denser = search.denser_piece(
+        spots[0], xy_px * pixel_size.um, np.ones(len(xy_px), bool) if chosen is None else chosen
+    )
     # A hull may be far smaller than the area that it stands for.
     is_whole_hull = search.method == "hull" and search.is_full(spots[0].piece_um)
     area_mm2 = scheme.area_mm2 if is_whole_hull else best.area_mm2

@@ -31,7 +31,9 @@ def hotspot(points: Path, as_json: bool, **settings: Any) -> None:
     notes = [str(each.message) for each in warned if each.category is UncountedWarning]
     method = tally.hotspot.model_dump(include={"method", "proven_optimal"})
     answer(
-        as_json, tally.model_dump(mode="json") | method | {"notes": notes}, with_notes(as_lines(facts(tally)), notes)
+        as_json,
+        tally.model_dump(mode="json") | method | {"notes": notes},
+        with_notes(as_lines(facts(tally)), notes),
     )
 
 
