@@ -11,6 +11,7 @@ from PIL import Image
 import mitocount
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
+from mitocount.demo import write_demo
 from mitocount.results.result import Result
 from mitocount.slides.pyramid import write_image
 
@@ -38,15 +39,40 @@ def test_the_demo_counts_a_whole_hotspot(cli, tmp_path):
     assert "http" not in report.replace("http-equiv", "").split("base64")[0]
 
 
-def test_counting_again_keeps_verdicts_and_spares_another_slides_review(cli, drawn, tmp_path):
+def test_counting_again_keeps_verdicts_and_choices(cli, drawn, tmp_path):
     result = mitocount.count(drawn.slide)
     reviewed = mitocount.apply_verdicts(result, {result.figures[0].id: "rejected"}, [(900, 300)])
     mitocount.save(reviewed, drawn.slide, tmp_path)
     assert cli("count", drawn.slide, "--mpp", 0.49, "--scheme", "gist", "--out", tmp_path).status == 0
     kept = [(f.id, f.verdict) for f in Result.load(tmp_path / "result.json").figures if f.verdict]
     assert kept == [(f.id, f.verdict) for f in reviewed.figures if f.verdict]
-    (other := tmp_path / "other.tif").write_bytes(drawn.slide.read_bytes())
-    assert "holds the review of demo.tif" in cli("count", other, "--out", tmp_path).err
+    (copy := tmp_path / "copy.tif").write_bytes(drawn.slide.read_bytes())
+    assert cli("count", copy, "--out", tmp_path, "--json").json["scheme"] == "gist"
+    assert Result.load(tmp_path / "result.json").pixel_size.x_um == 0.49
+
+
+def test_a_review_never_passes_to_another_slide_of_that_name_and_size(cli, drawn, tmp_path):
+    result = mitocount.count(drawn.slide)
+    mitocount.save(mitocount.apply_verdicts(result, added_px=[(900, 300)]), drawn.slide, tmp_path)
+    before = (tmp_path / "result.json").read_bytes()
+    other, _ = write_demo(tmp_path / "b", (1, 0.75), seed=2)
+    assert "not the slide that was reviewed" in cli("count", other, "--out", tmp_path).err
+    assert (tmp_path / "result.json").read_bytes() == before
+
+
+def test_a_signed_count_changes_only_by_amendment(cli, drawn, tmp_path):
+    result = mitocount.count(drawn.slide, tumor=drawn.tumor)
+    result = mitocount.apply_verdicts(result, {each.id: "confirmed" for each in result.figures})
+    mitocount.save(signed := mitocount.submit(result, "first"), drawn.slide, tmp_path)
+    report = (tmp_path / "report.html").read_bytes()
+    again = ["count", drawn.slide, "--out", tmp_path, "--json"]
+    assert cli(*again).json["status"] == "reviewed"
+    assert "first signed it" in cli(*again, "--scheme", "gist").err
+    with pytest.raises(mitocount.MitocountError, match="amendment"):
+        mitocount.save(mitocount.rescore(signed, scheme="gist"), drawn.slide, tmp_path)
+    assert cli(*again, "--scheme", "gist", "--amend").json["status"] == "unreviewed"
+    assert Result.load(tmp_path / "result.json").earlier_submissions == (signed,)
+    assert (tmp_path / "report-signed-1.html").read_bytes() == report
 
 
 def test_names_stay_text(cli, drawn, tmp_path):
@@ -55,7 +81,7 @@ def test_names_stay_text(cli, drawn, tmp_path):
     assert "=1+1 &lt;b&gt;é.tif" in (tmp_path / "report.html").read_text("utf-8")
     cli("detect", slide, "--out", tmp_path / "a.csv")
     rows = list(csv.DictReader((tmp_path / "a.csv").read_text("utf-8").splitlines()))
-    assert list(rows[0]) == ["file", "x", "y", "score", "label"]
+    assert list(rows[0]) == ["file", "x", "y", "score", "label", "atypical"]
     assert rows[0]["file"] == "'=1+1 <b>é.tif"
 
 
@@ -72,7 +98,8 @@ def test_each_mistake_gets_one_line_and_no_result(cli, drawn, tmp_path):
         "blank": [tmp_path / "blank.tif"],
         "no such file": [tmp_path / "none.svs"],
         "no pixel size": [tmp_path / "plain.png"],
-        "too coarse": [drawn.slide, "--mpp", 2],
+        "too coarse": [drawn.slide, "--mpp", 2, "--override-mpp"],
+        "but 0.25 µm was given": [drawn.slide, "--mpp", 0.25],
         "fluorescence": [tmp_path / "glowing.png", "--mpp", 0.25],
         "outline is empty": [drawn.slide, "--tumor", outline(tmp_path / "a.geojson")],
         "cover all of it": [

@@ -4,12 +4,14 @@ import pytest
 import shapely
 
 from made import cluster, result_of
-from mitocount import MitocountError
+from mitocount import MitocountError, apply_verdicts
 from mitocount.annotations.model import Annotation
 from mitocount.figures.figure import stable_id
+from mitocount.results.history import SignedError
 from mitocount.results.objects import result_objects
 from mitocount.review.outlines import outline_in
 from mitocount.review.sync import sync
+from mitocount.review.verdicts import Judgement
 
 TUMOR = Annotation(shapely.box(0, 0, 3000, 3000), label="Tumour", id="t")
 
@@ -100,7 +102,73 @@ def test_a_redrawn_outline_is_followed():
 def test_a_selection_outranks_the_classes():
     stroma = Annotation(shapely.box(3000, 3000, 5000, 5000), label="Stroma", id="s")
     assert outline_in([TUMOR, stroma], ["s"]).polygon_px.equals(stroma.geometry)
-    assert outline_in([stroma, *result_objects(result_of(cluster(9)))]) is None
+    assert outline_in(result_objects(result_of(cluster(9)))) is None
+
+
+def signed_with(objects):
+    result = result_of(cluster(9), tumor=outline_in(objects))
+    changes = sync(result, objects + classed(result_objects(result), "Mitosis", 9), submit_as="first")
+    return changes.result, objects + result_objects(changes.result)
+
+
+@pytest.mark.parametrize(
+    "drawn", [[], [replace(TUMOR, geometry=shapely.box(3000, 3000, 6000, 6000), id="u")]]
+)
+def test_a_signature_does_not_outlive_its_outline(drawn):
+    signed, objects = signed_with([TUMOR])
+    with pytest.raises(SignedError, match="outline would change"):
+        sync(signed, objects[1:] + drawn)
+    amended = sync(signed, objects[1:] + drawn, Judgement(amend=True)).result
+    assert (amended.count, amended.is_signed, amended.earlier_submissions) == (
+        0 if drawn else 9,
+        False,
+        (signed,),
+    )
+
+
+def test_an_outline_drawn_after_signing_is_not_covered():
+    signed, objects = signed_with([])
+    with pytest.raises(SignedError, match="outline would change"):
+        sync(signed, [*objects, TUMOR])
+
+
+def test_a_slip_of_the_hand_on_a_signed_result_can_be_put_back():
+    signed, objects = signed_with([TUMOR])
+    slipped = classed(objects, "Not mitosis", 1)
+    with pytest.raises(SignedError, match="verdicts would change"):
+        sync(signed, slipped)
+    changes = sync(signed, slipped, restore=True)
+    assert (changes.result, applied(slipped, changes)) == (signed, objects)
+
+
+def test_atypical_and_unsure_keep_their_meaning():
+    result = result_of(cluster(9))
+    changes = sync(result, classed(classed(result_objects(result), "Unsure", 3), "Mitosis: Atypical", 2))
+    assert [each.verdict for each in changes.result.figures[:4]] == ["atypical", "atypical", "unsure", None]
+    assert (changes.result.count, changes.result.bounds.upper, changes.change) == (8, 9, [])
+
+
+def test_verdicts_from_python_and_from_qupath_are_both_kept():
+    stored = result_of(cluster(9))
+    moved_on = apply_verdicts(stored, {stored.figures[5].id: "rejected"})
+    changes = sync(moved_on, classed(result_objects(stored), "Mitosis", 1), drawn_from=stored)
+    assert [each.verdict for each in changes.result.figures if each.verdict] == ["confirmed", "rejected"]
+    assert [each.label for each in changes.change] == ["Not mitosis"]
+
+
+def test_a_second_reader_sees_no_class_of_the_first_and_changes_none():
+    result = result_of(cluster(9))
+    objects = classed(classed(result_objects(result), "Mitosis", 9), "Apoptosis", 1)
+    first = sync(result, objects, submit_as="first")
+    objects = applied(objects, first)
+    begun = sync(first.result, objects, Judgement(second_reading=True))
+    assert sync(begun.result, objects).result == begun.result  # had QuPath failed to redraw
+    blind = applied(objects, begun)
+    assert {each.label for each in blind if each.kind == "detection"} == {"Mitosis (unreviewed)"}
+    blind = classed(blind, "Not mitosis", 9)
+    done = sync(begun.result, blind, submit_as="second")
+    assert (done.result.count, done.result.second_readings[0].count) == (8, 0)
+    assert {each.id: each for each in applied(blind, done)}[objects[0].id].label == "Apoptosis"
 
 
 def test_newer_objects_are_refused():

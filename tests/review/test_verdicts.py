@@ -5,6 +5,7 @@ import shapely
 import mitocount
 from made import cluster, random_rows, result_of
 from mitocount import MitocountError, Result, apply_verdicts, submit
+from mitocount.results.history import SignedError
 
 
 def confirm_all(result):
@@ -42,9 +43,12 @@ def test_an_unsettled_score_cannot_be_submitted():
         submit(result_of(cluster(9)), "a reviewer")
 
 
-def test_a_settled_score_with_an_open_count_gives_the_range():
-    result = submit(confirm_all(result_of(cluster(9) + cluster(3, 0.3, (1500, 1500)))), "a reviewer")
-    assert (result.status, result.count, result.count_range, result.score) == ("reviewed", None, (9, 12), 2)
+def test_a_proven_top_score_is_signed_as_a_lower_bound():
+    result = result_of(cluster(40))
+    result = submit(
+        apply_verdicts(result, {each.id: "confirmed" for each in result.figures[:15]}), "a reviewer"
+    )
+    assert (result.status, result.count, result.at_least, result.score) == ("reviewed", 15, True, 3)
     assert Result.model_validate_json(result.model_dump_json()) == result
 
 
@@ -54,8 +58,8 @@ def test_a_settled_score_with_an_open_count_gives_the_range():
         lambda result: mitocount.rescore(result, scheme="gist"),
         lambda result: mitocount.rescore(result, tumor=shapely.box(0, 0, 3000, 3000)),
         lambda result: mitocount.rescore(result, method="hull"),
-        lambda result: apply_verdicts(result, {result.figures[0].id: "rejected"}),
-        lambda result: apply_verdicts(result, added_px=[(50, 50)]),
+        lambda result: apply_verdicts(result, {result.figures[0].id: "rejected"}, amend=True),
+        lambda result: apply_verdicts(result, added_px=[(50, 50)], amend=True),
     ],
 )
 def test_a_change_undoes_the_review_and_keeps_the_submitted_version(change):
@@ -68,6 +72,45 @@ def test_a_change_undoes_the_review_and_keeps_the_submitted_version(change):
         (submitted,),
     )
     assert sum(each.verdict is not None for each in changed.figures) >= 9
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda result: apply_verdicts(result, {result.figures[0].id: "unsure"}),
+        lambda result: apply_verdicts(result, added_px=[(50, 50)]),
+        lambda result: apply_verdicts(result, field_px=(4000, 4000)),
+        lambda result: apply_verdicts(result, case="another"),
+        lambda result: submit(result, "a colleague"),
+    ],
+)
+def test_a_signed_result_is_locked(change):
+    signed = submit(apply_verdicts(confirm_all(result_of(cluster(9))), case="one"), "a reviewer")
+    assert submit(signed, "a reviewer") == signed
+    with pytest.raises(SignedError, match="a reviewer signed it"):
+        change(signed)
+
+
+def test_a_second_reading_is_blind_and_leaves_the_first_as_it_was():
+    first = submit(apply_verdicts(confirm_all(result_of(cluster(9))), added_px=[(1300, 1300)]), "first")
+    result = apply_verdicts(first, second_reading=True)
+    assert [each.verdict for each in result.in_hand.figures] == [None] * 9
+    ids = [each.id for each in result.in_hand.figures]
+    result = apply_verdicts(apply_verdicts(result, {ids[0]: "rejected"}), second_reading=False)
+    assert result.in_hand.count == 10
+    result = apply_verdicts(result, dict.fromkeys(ids[1:], "confirmed"), second_reading=True)
+    with pytest.raises(SignedError, match="scheme would change in a second reading"):
+        apply_verdicts(result, area_mm2=3)
+    result = Result.model_validate_json(submit(result, "second").model_dump_json())
+    assert result.but(second_readings=()) == first
+    assert [(each.submission.reviewer, each.count) for each in result.second_readings] == [("second", 8)]
+    assert apply_verdicts(result, amend=True).second_readings == result.second_readings
+
+
+def test_a_look_over_the_field_holds_for_that_field_alone():
+    result = apply_verdicts(result_of(cluster(9) + cluster(8, at=(4500, 4500))), looked_over=0.5)
+    assert result.looked_over == 0.5
+    assert apply_verdicts(result, {each.id: "rejected" for each in result.figures[:9]}).looked_over == 0
 
 
 def test_verdicts_survive_outside_the_outline():

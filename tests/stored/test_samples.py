@@ -4,6 +4,7 @@ import hashlib
 import json
 import shutil
 import sqlite3
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,8 @@ from mitocount.annotations.formats import read_annotations
 from mitocount.datasets.dataset import read_dataset
 from mitocount.models.architectures import ARCHITECTURES
 from mitocount.models.folder import load_model
+from mitocount.results.objects import result_objects
+from mitocount.results.wording import count_text
 from mitocount.review.sync import sync
 from mitocount_server.database import Database
 from mitocount_server.jobs import Jobs
@@ -20,17 +23,44 @@ from mitocount_server.jobs import Jobs
 ONE = Path(__file__).with_name("1")
 
 
+def assert_holds(now, stored, *migrated):
+    """Everything stored is still there. New keys may have joined it."""
+    if isinstance(stored, dict):
+        for key in stored.keys() - {"format_version", *migrated}:
+            assert_holds(now[key], stored[key], *migrated)
+    elif isinstance(stored, list):
+        for each, was in zip(now, stored, strict=True):
+            assert_holds(each, was, *migrated)
+    else:
+        assert now == stored
+
+
 def test_the_result():
     result = Result.load(ONE / "result.json")
     assert (result.status, result.count_range, result.score) == ("reviewed", (2, 4), 1)
-    assert json.loads(result.model_dump_json()) == json.loads((ONE / "result.json").read_text("utf-8"))
+    assert_holds(json.loads(result.model_dump_json()), json.loads((ONE / "result.json").read_text("utf-8")))
+
+
+def test_a_range_in_the_top_band_reads_at_least():
+    result = Result.load(ONE / "amended.json")
+    assert (count_text(result), result.score, result.is_signed) == ("at least 15", 3, True)
+    assert [each.submission.reviewer for each in result.signed_versions] == ["first", "second"]
+    stored = json.loads((ONE / "amended.json").read_text("utf-8"))
+    assert_holds(json.loads(result.model_dump_json()), stored, "count")
+    assert Result.model_validate_json(result.model_dump_json()) == result
+
+
+def test_what_was_signed_with_unsure_as_a_rejection_stays_signed():
+    result = Result.load(ONE / "amended.json")
+    objects = [replace(e, label="Unsure") if e.label == "Not mitosis" else e for e in result_objects(result)]
+    assert sync(result, objects).result == result
 
 
 def test_the_qupath_objects():
     result = Result.load(ONE / "result.json")
     changes = sync(result, read_annotations(ONE / "objects.geojson"))
     assert (changes.result.figures, changes.result.status) == (result.figures, "reviewed")
-    assert (changes.add, changes.change, changes.remove) == ([], [], [])
+    assert [each for each in changes.add + changes.change if each.kind == "detection"] == []
 
 
 def test_the_servers_database(tmp_path):
@@ -84,6 +114,6 @@ def test_the_dataset():
 )
 def test_a_newer_version_is_refused(tmp_path, name, read):
     path = shutil.copytree(ONE, tmp_path / "copy") / name
-    path.write_text(json.dumps({**json.loads(path.read_text("utf-8")), "format_version": 2, "new": 1}))
-    with pytest.raises(MitocountError, match="version 2 needs a newer mitocount"):
+    path.write_text(json.dumps({**json.loads(path.read_text("utf-8")), "format_version": 9, "new": 1}))
+    with pytest.raises(MitocountError, match="version 9 needs a newer mitocount"):
         read(path)
