@@ -40,4 +40,10 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'mitocount' has no attribute {name!r}")
+    if name != "MitocountError":
+        importlib.import_module("mitocount.base.memory").fit_address_limit()
     return getattr(importlib.import_module(f"mitocount.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

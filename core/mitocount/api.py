@@ -28,7 +28,7 @@ from mitocount.results.result import Result
 from mitocount.scoring.points import read_points, tally_points
 from mitocount.scoring.schemes import Scheme, load_scheme
 from mitocount.scoring.tally import Tally
-from mitocount.slides.opening import SlideLike, is_whole_slide, open_slide
+from mitocount.slides.opening import SlideLike, open_slide
 from mitocount.slides.slide import Slide
 
 Counter = Callable[[Slide, Wishes, Result | None], Result]
@@ -131,7 +131,7 @@ def detect(
     """The figures in a slide's tissue, or in the whole of a plain image, best first."""
     with open_slide(image, mpp, mpp_rule="override" if override_mpp else "agree") as source:
         detector = load_detector(model, device)
-        whole = None if is_whole_slide(image) else shapely.box(0, 0, *source.size_px)
+        whole = shapely.box(0, 0, *source.size_px) if source.is_region else None
         scan = start_scan(source, detector.model, tissue_px=whole)
         if scan.tissue_px.is_empty:
             return []

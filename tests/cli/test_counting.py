@@ -155,3 +155,21 @@ def test_help_loads_nothing_heavy():
     code = "import sys, json, mitocount_bridge.cli as c; c.main(['-h']); print(json.dumps([*sys.modules]))"
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1])
     assert not {"torch", "jpype", "paquo", "numpy", "flask"} & set(loaded)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+@pytest.mark.parametrize(("kilobytes", "status"), [(700_000, 1), (1_048_576, 0)])
+def test_a_count_ends_under_a_limit_on_address_space(drawn, tmp_path, kilobytes, status):
+    limited = [
+        "bash",
+        "-c",
+        f'ulimit -v {kilobytes} && exec "$@"',
+        "-",
+        sys.executable,
+        "-m",
+        "mitocount_bridge",
+    ]
+    ran = subprocess.run(
+        [*limited, "count", drawn.slide, "--out", tmp_path], capture_output=True, timeout=120
+    )
+    assert (ran.returncode, b"ulimit -v" in ran.stderr) == (status, bool(status)), ran.stderr

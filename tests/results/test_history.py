@@ -77,6 +77,7 @@ class Histories(RuleBasedStateMachine):
         for place, ledger in enumerate(self.places):
             shutil.copy(self.slides[ledger.pixels], ledger.slide)
             self.count(place, {"tumor": 0}, False)
+        self.sign(0, False)
 
     @rule(
         place=places,
@@ -144,8 +145,8 @@ class Histories(RuleBasedStateMachine):
             if self.store(ledger, lambda: sync(result, objects, Judgement(amend=amend)).result, True, amend):
                 ledger.terms = ledger.terms | {"tumor": 1}
 
-    @rule(place=places)
-    def sign(self, place):
+    @rule(place=places, amend=flags)
+    def sign(self, place, amend):
         ledger = self.places[place]
         result, reader = stored_in(ledger.folder), f"reader {len(ledger.versions)}"
         rest = {each.id: "confirmed" for each in result.figures if not each.verdict}
@@ -153,9 +154,9 @@ class Histories(RuleBasedStateMachine):
 
         def step():
             nonlocal signed
-            return (signed := mitocount.submit(mitocount.apply_verdicts(result, rest), reader))
+            return (signed := mitocount.submit(mitocount.apply_verdicts(result, rest, amend=amend), reader))
 
-        if self.store(ledger, step, True, False):
+        if self.store(ledger, step, True, amend):
             judged = {(each.x_px, each.y_px): "confirmed" for each in result.figures if each.id in rest}
             ledger.verdicts, ledger.is_signed = ledger.verdicts | judged, True
             report = (ledger.folder / "report.html").read_bytes()
@@ -228,5 +229,4 @@ def test_no_verdict_is_lost_or_crosses_slides_and_no_signature_covers_more(tmp_p
         json.dumps(json.loads(config.read_text()) | {"name": "strict", "mitosis_threshold": 0.999})
     )
     run_state_machine_as_test(Histories, settings=settings(max_examples=30, stateful_step_count=30))
-    print(seen)
     assert min(seen[OtherSlideError], seen[SignedError], seen[2]) > 5  # the histories went far enough

@@ -4,18 +4,23 @@ import gc
 import importlib
 import io
 import pkgutil
+import re
 import sys
 
 import click
 
 from mitocount.base.errors import MitocountError
+from mitocount.base.memory import fit_address_limit, is_tight
 from mitocount_bridge.cli import commands
+
+_NO_ROOM = re.compile("failed to map|can't start new thread|allocate|bad_alloc")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="mitocount")
 def mitocount() -> None:
     """Count mitoses in the hotspot of an H&E whole slide. For research use."""
+    fit_address_limit()
 
 
 for _module in pkgutil.iter_modules(commands.__path__):
@@ -34,11 +39,16 @@ def main(arguments: list[str] | None = None) -> int:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "mitocount"
         message, status = f"Error: {' '.join(error.format_message().split())} See '{command} --help'.", 2
-    except MitocountError as error:
-        message, status = f"Error: {error}", 1
-    except MemoryError:
-        message, status = "Error: this job does not fit in memory. Split it, or use a larger machine.", 1
     except click.Abort:
         message, status = "Stopped.", 130
+    except MitocountError as error:
+        message, status = f"Error: {error}", 1
+    except (MemoryError, ImportError, OSError, RuntimeError) as error:
+        # Under a limit, a library that cannot load or start a thread has run out of room too.
+        if not (
+            isinstance(error, MemoryError) or (is_tight() and _NO_ROOM.search(f"{error} {error.__context__}"))
+        ):
+            raise
+        message, status = "Error: this job does not fit in memory. Split it, or use a larger machine.", 1
     print(message, file=sys.stderr)
     return status
