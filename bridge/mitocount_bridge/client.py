@@ -2,38 +2,47 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import cv2
 import httpx
 from pydantic import BaseModel, ValidationError
 
 from mitocount.access import read_access
-from mitocount.annotations.regions import Outline
+from mitocount.annotations.roles import UnknownClassError
 from mitocount.api import count
 from mitocount.base.documents import validating
 from mitocount.base.errors import MitocountError
 from mitocount.base.progress import Progress, silent
 from mitocount.base.threads import in_threads
-from mitocount.hotspots.settings import SearchSettings
 from mitocount.protocol import (
-    OVERVIEW,
+    AdaptReply,
+    AdaptRequest,
+    CasesReply,
+    CasesRequest,
     ErrorReply,
     Fault,
     Job,
     JobList,
     JobRequest,
+    ListedSlide,
+    Pixels,
     ReviewReply,
     ReviewRequest,
     WantedTile,
 )
+from mitocount.results.assessing import UnscannedError
+from mitocount.results.history import OtherSlideError, SignedError
+from mitocount.results.recounting import Wishes
 from mitocount.results.result import Result
-from mitocount.scoring.schemes import Scheme
+from mitocount.results.worklist import CaseRow
+from mitocount.slides.opening import SlideLike
 from mitocount.slides.source import PixelSource
+from mitocount_bridge.sending import tile_bytes, upload_of
 
 Send = Literal["auto", "path", "upload", "tiles"]
 
@@ -42,6 +51,16 @@ class ServerError(MitocountError):
     def __init__(self, fault: Fault) -> None:
         super().__init__(fault.subject, fault.cause, fault.remedy)
         self.code = fault.code
+
+
+def _error_of(fault: Fault) -> MitocountError:
+    """What a local count would have raised, where callers tell it from other errors."""
+    if fault.code == "unknown_class":
+        return UnknownClassError(fault.subject, fault.labels)
+    local = {"signed": SignedError, "other_slide": OtherSlideError, "unscanned": UnscannedError}.get(
+        fault.code
+    )
+    return local(fault.subject, fault.cause, fault.remedy) if local else ServerError(fault)
 
 
 class Client:
@@ -86,61 +105,60 @@ class Client:
         self._http.close()
 
     def count(
-        self,
-        slide: str | Path,
-        *,
-        model: str | None = None,
-        send: Send = "auto",
-        progress: Progress = silent,
-        **options: Any,
+        self, slide: SlideLike, *, send: Send = "auto", progress: Progress = silent, **options: Any
     ) -> Result:
         """As `mitocount.count`. By default a local server is told the path, and others get tiles."""
+        path = Path(slide) if isinstance(slide, str | Path) else None
 
-        def counter(
-            source: PixelSource,
-            outline: Outline | None,
-            scheme: Scheme,
-            search: SearchSettings,
-            earlier: Result | None,
-        ) -> Result:
-            with validating("the job"):
-                request = JobRequest(
-                    source="tiles",
-                    size_px=source.size_px,
-                    pixel_size=source.pixel_size,
-                    outline=outline,
-                    scheme=scheme,
-                    search=search,
-                    model=model,
-                    earlier=earlier and _named(earlier, "slide"),
-                )
-            job = self._submit_slide(request, Path(slide), send)
-            try:
-                return _named(self.result(self.wait(job, source, progress).id), source.name)
-            except BaseException:
-                with suppress(MitocountError):
-                    self.cancel(job.id)
-                raise
+        def counter(source: PixelSource, wishes: Wishes, earlier: Result | None) -> Result:
+            return self.count_source(source, wishes, earlier=earlier, path=path, send=send, progress=progress)
 
         return count(slide, counter=counter, **options)
 
-    def _submit_slide(self, request: JobRequest, slide: Path, send: Send) -> Job:
+    def count_source(
+        self,
+        source: PixelSource,
+        wishes: Wishes,
+        *,
+        earlier: Result | None = None,
+        path: Path | None = None,
+        send: Send = "auto",
+        progress: Progress = silent,
+    ) -> Result:
+        """As `pipeline.count_source`. Without the slide's `path` it can only send tiles."""
+        pixel_size = source.pixel_size
+        frame = Pixels(source="tiles", size_px=source.size_px, pixel_size=pixel_size, mpp_rule="override")
+        with validating("the job"):
+            request = JobRequest.of(frame, wishes, earlier and _named(earlier, "slide"))
+        job = None
+        try:
+            job = self._submit_slide(request, path, send)
+            return _named(self.result(self.wait(job, source, progress).id), source.name)
+        except BaseException as error:
+            with suppress(MitocountError):
+                if job:
+                    self.cancel(job.id)
+            if isinstance(error, MitocountError) and error.subject == "slide":
+                error.subject = source.name
+            raise
+
+    def _submit_slide(self, request: JobRequest, path: Path | None, send: Send) -> Job:
+        if path is None:
+            if send in ("path", "upload"):
+                raise MitocountError(f"send={send}", "the slide is no file", "Send tiles")
+            return self.submit(request)
         is_stated = request.pixel_size and request.pixel_size.source == "slide"
         whole = request.but(pixel_size=None) if is_stated else request  # the server reads it by itself
         if send == "path" or (send == "auto" and self.is_local):
             try:
-                return self.submit(whole.but(source="path", path=str(slide.absolute())))
+                return self.submit(whole.but(source="path", path=str(path.absolute())))
             except ServerError as error:
                 if send == "path" or error.code != "unreachable":
                     raise
         if send != "upload":
             return self.submit(request)
-        job = self.submit(
-            whole.but(
-                source="upload", upload_bytes=slide.stat().st_size, upload_suffix=slide.suffix or ".tif"
-            )
-        )
-        with slide.open("rb") as file:
+        with upload_of(path) as (file, described):
+            job = self.submit(whole.but(source="upload", **described))
             return Job.model_validate_json(self._call("PUT", f"jobs/{job.id}/slide", file))
 
     def wait(self, job: Job, source: PixelSource | None = None, progress: Progress = silent) -> Job:
@@ -154,7 +172,7 @@ class Client:
             job = self.job(job.id)
             progress("Detecting" if job.total else "Waiting for the server", job.done, job.total or 1)
         if job.state != "done":
-            raise ServerError(
+            raise _error_of(
                 job.error
                 or Fault(
                     code=job.state, subject="the job", cause=f"it is {job.state}", remedy="Submit it again"
@@ -163,15 +181,8 @@ class Client:
         return job
 
     def _send_tile(self, job_id: str, source: PixelSource, tile: WantedTile) -> None:
-        """Without loss, to give a local count's figures. Compressing would cost more than sending."""
-        is_overview = tile.name == OVERVIEW
-        pixels = (
-            source.overview
-            if is_overview
-            else source.read((tile.x_um, tile.y_um), (tile.width, tile.height), tile.mpp)
-        )
-        image = cv2.imencode(".bmp", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1]
-        self._call("PUT", f"jobs/{job_id}/tiles/{tile.name}", image.tobytes())
+        content = tile_bytes(source, tile, compressed=not self.is_local)
+        self._call("PUT", f"jobs/{job_id}/tiles/{tile.name}", content)
 
     def submit(self, request: JobRequest) -> Job:
         return Job.model_validate_json(self._call("POST", "jobs", request))
@@ -192,17 +203,52 @@ class Client:
         with validating("the server's result"):
             return Result.model_validate_json(self._call("GET", f"jobs/{job_id}/result"))
 
-    def report(self, job_id: str) -> str:
-        return self._call("GET", f"jobs/{job_id}/report").decode()
+    def report(self, job_id: str, version: int = 0) -> str:
+        """`version` 1 is the first that was signed."""
+        return self._call("GET", f"jobs/{job_id}/report?version={version}").decode()
 
     def thumbnail(self, job_id: str, figure_id: str) -> bytes:
         return self._call("GET", f"jobs/{job_id}/figures/{figure_id}/thumbnail")
 
+    def standing(self, job_id: str) -> ReviewReply:
+        """Where the review stands. Its `view.page` is the next page."""
+        return ReviewReply.model_validate_json(self._call("GET", f"jobs/{job_id}/review"))
+
     def review(self, job_id: str, revision: int, **judgement: Any) -> ReviewReply:
-        """Takes `verdicts`, `added_px`, `outline` and `submit_as`."""
+        """Takes the keys of a `Judgement`, such as `verdicts`, `added_px`, `amend` and `submit_as`."""
         with validating("the review"):
             request = ReviewRequest(revision=revision, **judgement)
         return ReviewReply.model_validate_json(self._call("POST", f"jobs/{job_id}/review", request))
+
+    def cases(self, job_ids: Iterable[str]) -> tuple[CaseRow, ...]:
+        """The worklist of these jobs, by the `case` of their results."""
+        return CasesReply.model_validate_json(self._call("POST", "cases", self._listed(job_ids))).cases
+
+    def case_report(self, job_ids: Iterable[str]) -> str:
+        """Of the jobs of one case."""
+        listed = self._listed(job_ids)
+        rows = CasesReply.model_validate_json(self._call("POST", "cases", listed)).cases
+        highest = [each.job for row in rows for each in listed.slides if each.name == row.highest_slide]
+        if not highest:
+            raise MitocountError("the case", "it has no count to report", "See its status in the worklist")
+        return self._call("POST", f"jobs/{highest[0]}/case-report", listed).decode()
+
+    def _listed(self, job_ids: Iterable[str]) -> CasesRequest:
+        names = {each: self.job(each).name for each in job_ids}
+        uses = Counter(names.values())  # tiles come with no name
+        slides = [
+            ListedSlide(name=name if uses[name] == 1 else f"{name} ({job_id[:8]})", job=job_id)
+            for job_id, name in names.items()
+        ]
+        return CasesRequest(slides=tuple(slides))
+
+    def adapt(
+        self, job_ids: Iterable[str], *, name: str | None = None, model: str | None = None
+    ) -> AdaptReply:
+        """Adapt the server's model to the signed reviews of these jobs."""
+        with validating("the request"):
+            request = AdaptRequest(jobs=tuple(job_ids), name=name, model=model)
+        return AdaptReply.model_validate_json(self._call("POST", "adapt", request))
 
     def _call(self, method: str, path: str, body: BaseModel | bytes | Iterable[bytes] | None = None) -> bytes:
         try:
@@ -211,7 +257,7 @@ class Client:
             )
             if response.is_success:
                 return response.content
-            raise ServerError(ErrorReply.model_validate_json(response.content).error)
+            raise _error_of(ErrorReply.model_validate_json(response.content).error)
         except httpx.HTTPError as error:
             raise MitocountError(
                 self.url, f"it cannot be reached ({error})", "Start it, or check the address"
@@ -222,5 +268,8 @@ class Client:
 
 
 def _named(result: Result, name: str) -> Result:
-    history = tuple(_named(each, name) for each in result.earlier_submissions)
-    return result.but(slide=result.slide.but(name=name), earlier_submissions=history)
+    return result.but(
+        slide=result.slide.but(name=name),
+        earlier_submissions=tuple(_named(each, name) for each in result.earlier_submissions),
+        second_readings=tuple(_named(each, name) for each in result.second_readings),
+    )

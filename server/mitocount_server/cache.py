@@ -3,6 +3,7 @@
 import time
 
 from mitocount.base.frames import PixelSize
+from mitocount.detection.scanning import CHECKS_VERSION
 from mitocount.figures.scan import Scan
 from mitocount.models.folder import Model
 from mitocount_server.database import Database
@@ -28,7 +29,8 @@ class Cache:
         query = f"SELECT document FROM scans WHERE content = ? AND model = ? AND {condition}"
         for (document,) in self.db.read(query, content, model.sha256, *sizes):
             scan = Scan.model_validate_json(document)
-            return scan.but(pixel_size=pixel_size or scan.pixel_size.but(source="slide"))
+            if scan.checks_version == CHECKS_VERSION:
+                return scan if pixel_size else scan.but(pixel_size=scan.pixel_size.but(source="slide"))
         return None
 
     def keep(self, content: str, scan: Scan, *, is_stated: bool) -> None:

@@ -5,11 +5,20 @@ import logging
 import sqlite3
 import traceback
 
+from mitocount.annotations.roles import UnknownClassError
 from mitocount.base.errors import MitocountError
 from mitocount.protocol import Fault
 from mitocount.results.assessing import UnscannedError
+from mitocount.results.history import OtherSlideError, SignedError
 
 log = logging.getLogger("mitocount.server")
+
+_CODES: dict[type, tuple[int, str]] = {
+    UnscannedError: (422, "unscanned"),
+    UnknownClassError: (422, "unknown_class"),
+    SignedError: (409, "signed"),
+    OtherSlideError: (409, "other_slide"),
+}
 
 
 class RefusedError(MitocountError):
@@ -38,13 +47,12 @@ def explain(error: BaseException) -> tuple[int, Fault]:
         # The message may quote a path, so only the type and the place are logged.
         log.error("%s in\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
         error = RefusedError(500, "internal", "the server", "it met a fault of its own", "Send us its log")
-    status, code = 422, "unscanned" if isinstance(error, UnscannedError) else "invalid"
+    status, code = _CODES.get(type(error), (422, "invalid"))
     if isinstance(error, RefusedError):
         status, code = error.status, error.code
-    subject, cause, remedy = (
-        text.encode(errors="replace").decode() for text in (error.subject, error.cause, error.remedy)
-    )
-    return status, Fault(code=code, subject=subject, cause=cause, remedy=remedy)
+    texts = (error.subject, error.cause, error.remedy, *getattr(error, "labels", ()))
+    subject, cause, remedy, *labels = (text.encode(errors="replace").decode() for text in texts)
+    return status, Fault(code=code, subject=subject, cause=cause, remedy=remedy, labels=tuple(labels))
 
 
 def _is_disk_full(error: BaseException | None) -> bool:

@@ -6,19 +6,20 @@ from functools import lru_cache
 from typing import IO
 
 from mitocount.base.errors import MitocountError
-from mitocount.base.files import drafting
-from mitocount.detection.scanning import with_earlier_work
-from mitocount.models.folder import named_model
+from mitocount.base.frames import slide_pixel_size
+from mitocount.models.folder import installed_models, named_model
 from mitocount.protocol import Job, JobRequest
-from mitocount.results.assessing import UnscannedError, assess
+from mitocount.results.assessing import UnscannedError
+from mitocount.results.recounting import choices, recounted
 from mitocount.results.result import Result
 from mitocount_server.cache import Cache
 from mitocount_server.faults import conflict, disk_full
 from mitocount_server.jobs import Jobs
-from mitocount_server.sent_tiles import SentTiles
 from mitocount_server.settings import Settings
 from mitocount_server.slide_files import signature
-from mitocount_server.sources import check_frame, sent_tiles, slide_files, slide_name, upload_path
+from mitocount_server.sources import check_frame, slide_files, slide_name
+from mitocount_server.tile_orders import TileOrder
+from mitocount_server.uploads import store_upload
 
 _WAITING = "('waiting')"
 _SPARE_BYTES = 64 * 2**20  # pixels never take the room that verdicts need
@@ -27,35 +28,49 @@ _SPARE_BYTES = 64 * 2**20  # pixels never take the room that verdicts need
 class Intake:
     def __init__(self, settings: Settings, jobs: Jobs, cache: Cache) -> None:
         self.settings, self.jobs, self.cache = settings, jobs, cache
-        self._tiles = lru_cache(64)(self._tiles_of)
+        self._orders = lru_cache(16)(self._order_of)
 
     def submit(self, request: JobRequest) -> Job:
         named_model(request.model)
-        request = request.but(scheme=request.resolved_scheme())
+        choices(request.wishes, request.earlier)  # refuses a wrong setting before any pixel is sent
         if request.stored:
             request = _in_frame_of(request, request.stored)
+        name = slide_name(request)
         if request.source == "path":
-            signed = signature(slide_files(self.settings, "", request))
-            result = None if request.stored else self._from_cache(request, signed)
-            job_id = self.jobs.add(request, "running" if result else "queued", signed)
+            files = signature(slide_files(self.settings, "", request))
+            result = self._from_cache(request, content := self.cache.content(files))
+            job_id = self.jobs.add(request, name, "running" if result else "queued")
             if result:
+                self.jobs.note_files(job_id, files, content)
                 self.jobs.keep(job_id, "('running')", result)
             return self.jobs.get(job_id)
-        self.check_room(2 * (request.upload_bytes or 0))  # it is spooled first
-        wanted = (
-            sent_tiles(self.settings, "new", request).wanted(request) if request.source == "tiles" else []
-        )
-        return self.jobs.get(self.jobs.add(request, "waiting")).but(wanted=tuple(wanted))
+        # An upload is spooled first, and a ZIP then unpacked.
+        self.check_room((3 if request.upload_member else 2) * (request.upload_bytes or 0))
+        wanted = TileOrder(self.settings, "new", request).wanted() if request.source == "tiles" else ()
+        return self.jobs.get(self.jobs.add(request, name, "waiting")).but(wanted=wanted)
 
-    def _from_cache(self, request: JobRequest, signed: str) -> Result | None:
-        """A slide that was detected before waits for nothing, not even for a running job."""
-        scan = self.cache.scan(self.cache.content(signed), named_model(request.model), request.pixel_size)
-        if scan is None:
+    def _from_cache(self, request: JobRequest, content: str | None) -> Result | None:
+        """A slide that was detected before waits for nothing, not even for a running job.
+
+        Whatever needs a look at the slide, or a decision on a signed result, is left to the worker.
+        """
+        earlier, given, name = request.earlier, request.pixel_size, slide_name(request)
+        if request.stored or request.outline_beside or (earlier and earlier.is_signed):
+            return None
+        if (model := choices(request.wishes, earlier).model) not in (None, *installed_models()):
+            return None
+        given = None if request.mpp_rule == "fill" else given
+        if earlier and not given and earlier.pixel_size.source != "slide":
+            return None
+        scan = self.cache.scan(content, named_model(model), given)
+        if scan is None or (earlier and not earlier.is_same_slide(scan)):
             return None
         check_frame(request, scan.slide.size_px)
-        scan = with_earlier_work(scan.but(slide=scan.slide.but(name=slide_name(request))), request.earlier)
+        if given:
+            stated = scan.pixel_size.stated_um
+            scan = scan.but(pixel_size=slide_pixel_size(name, stated, given, request.mpp_rule))
         with suppress(UnscannedError):
-            return assess(scan, request.outline, request.resolved_scheme(), request.search, request.earlier)
+            return recounted(scan.but(slide=scan.slide.but(name=name)), request.wishes, earlier)
         return None
 
     def receive_slide(self, job_id: str, stream: IO[bytes], size: int) -> Job:
@@ -64,29 +79,30 @@ class Intake:
             raise MitocountError(
                 "the upload", f"it has {size} bytes", f"Send the {request.upload_bytes} announced"
             )
-        with drafting(upload_path(self.settings, job_id, request)) as draft, draft.open("wb") as file:
-            shutil.copyfileobj(stream, file, 2**20)
+        store_upload(self.settings.pixels_of(job_id), request, stream)
         self.jobs.move(job_id, _WAITING, "queued")
         return self.jobs.get(job_id)
 
     def receive_tile(self, job_id: str, name: str, content: bytes) -> None:
-        self._check_waiting(job_id)
-        self.check_room(len(content))
-        self._tiles(job_id).receive(name, content)
+        self._order(job_id).receive(name, content)
 
     def start(self, job_id: str) -> Job:
         """Queue a job of tiles, or say which it still wants."""
-        request = self._waiting_request(job_id, "tiles")
-        if not (wanted := sent_tiles(self.settings, job_id, request).wanted(request)):
+        if not (wanted := self._order(job_id).wanted()):
             self.jobs.move(job_id, _WAITING, "queued")
-        return self.jobs.get(job_id).but(wanted=tuple(wanted))
+        return self.jobs.get(job_id).but(wanted=wanted)
 
     def check_room(self, size: int) -> None:
         if shutil.disk_usage(self.settings.data).free < size + _SPARE_BYTES:
             raise disk_full()
 
-    def _tiles_of(self, job_id: str) -> SentTiles:
-        return sent_tiles(self.settings, job_id, self._waiting_request(job_id, "tiles"))
+    def _order(self, job_id: str) -> TileOrder:
+        self._check_waiting(job_id)
+        return self._orders(job_id, self.jobs.row(job_id)["revision"])
+
+    def _order_of(self, job_id: str, revision: int) -> TileOrder:
+        """A review that moves the outline makes a new revision, which wants other tiles."""
+        return TileOrder(self.settings, job_id, self._waiting_request(job_id, "tiles"))
 
     def _check_waiting(self, job_id: str) -> None:
         if (state := self.jobs.row(job_id)["state"]) != "waiting":
@@ -107,4 +123,4 @@ def _in_frame_of(request: JobRequest, stored: Result) -> JobRequest:
             "its size or pixel size has changed since this count",
             "Count again; verdicts are kept",
         )
-    return request.but(size_px=stored.slide.size_px, pixel_size=stored.pixel_size)
+    return request.but(size_px=stored.slide.size_px, pixel_size=stored.pixel_size, mpp_rule="override")

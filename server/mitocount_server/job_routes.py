@@ -5,26 +5,21 @@ import shutil
 from flask import request
 
 from mitocount.base.errors import MitocountError
-from mitocount.figures.figure import Figure
 from mitocount.protocol import Job, JobList, JobRequest, ReviewReply, ReviewRequest
 from mitocount.results.result import Result
 from mitocount_server.api import Api
 from mitocount_server.faults import RefusedError
 from mitocount_server.intake import Intake
 from mitocount_server.jobs import OPEN
-from mitocount_server.pictures import Pictures
+from mitocount_server.reports import Reports
 from mitocount_server.reviews import Reviews
 
 _JOB = "/v1/jobs/<job_id>"
 _BYTES = "application/octet-stream"
 
 
-def add_job_routes(api: Api, intake: Intake) -> None:
+def add_job_routes(api: Api, intake: Intake, reviews: Reviews, reports: Reports) -> None:
     jobs, settings = intake.jobs, intake.settings
-    reviews, pictures = Reviews(jobs), Pictures(settings)
-
-    def draw(job_id: str, subject: Result | Figure) -> bytes:
-        return pictures.draw(job_id, jobs.request(job_id), jobs.row(job_id)["signature"], subject)
 
     @api.route("POST", "/v1/jobs", takes=JobRequest, gives=Job, status=201)
     def submit(body: JobRequest) -> Job:
@@ -73,22 +68,30 @@ def add_job_routes(api: Api, intake: Intake) -> None:
         """The result. It is at least as new as the revision that the job last showed."""
         return jobs.result_json(job_id)
 
+    @api.route("GET", f"{_JOB}/review", gives=ReviewReply)
+    def standing(job_id: str) -> ReviewReply:
+        """Where the review stands, and its next page."""
+        return reviews.standing(job_id)
+
     @api.route("POST", f"{_JOB}/review", takes=ReviewRequest, gives=ReviewReply)
     def review(job_id: str, body: ReviewRequest) -> ReviewReply:
-        """Post verdicts, added figures or a new outline, or submit."""
-        return reviews.review(job_id, body)
+        """Post a page's verdicts or any other step of a review, or sign. Gives the next page."""
+        reply = reviews.review(job_id, body)
+        if body.submit_as is not None:
+            reports.preserve(job_id)
+        return reply
 
-    @api.route("GET", f"{_JOB}/report", gives="text/html")
-    def report(job_id: str) -> bytes:
-        """The printable report."""
-        return draw(job_id, reviews.result(job_id))
+    @api.route("GET", f"{_JOB}/report", gives="text/html", query=("version",))
+    def report(job_id: str) -> str:
+        """The printable report. `version` 1 is the first that was signed."""
+        return reports.of_slide(job_id, _whole_number("version", 0))
 
     @api.route("GET", f"{_JOB}/figures/<figure_id>/thumbnail", gives="image/jpeg")
     def thumbnail(job_id: str, figure_id: str) -> bytes:
-        """A picture 40 µm wide, with the figure in its centre."""
-        for figure in reviews.result(job_id).all_figures:
+        """A picture 40 µm wide at the scan's resolution, with the figure in its centre."""
+        for figure in jobs.result(job_id).in_hand.all_figures:
             if figure.id == figure_id:
-                return draw(job_id, figure)
+                return reports.thumbnail(job_id, figure)
         raise RefusedError(
             404, "no_figure", "the figure", "the result has none of this id", "Use an id from the result"
         )

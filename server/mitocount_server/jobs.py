@@ -1,9 +1,12 @@
 """The job queue, and each job's request and result."""
 
 import sqlite3
+import threading
 import time
 import uuid
 from collections.abc import Iterable
+
+from cachetools import LRUCache
 
 from mitocount.protocol import Fault, Job, JobRequest, State
 from mitocount.results.result import Result
@@ -20,9 +23,10 @@ _CRASHED = Fault(
 
 class Jobs:
     def __init__(self, database: Database) -> None:
-        self.db = database
+        self.db, self._lock = database, threading.Lock()
+        self._parsed: LRUCache[str, tuple[int, Result]] = LRUCache(32)
 
-    def add(self, request: JobRequest, state: State, signature: str | None = None) -> str:
+    def add(self, request: JobRequest, name: str, state: State) -> str:
         count = self.db.read(
             f"SELECT count(*) FROM jobs WHERE state IN {OPEN} AND background = ?", request.background
         )
@@ -33,9 +37,8 @@ class Jobs:
         job_id, now = uuid.uuid4().hex, time.time()
         with self.db.connection as transaction:
             transaction.execute(
-                "INSERT INTO jobs (id, state, background, created, changed, signature)"
-                " VALUES (?, ?, ?, ?, ?, ?)",
-                (job_id, state, request.background, now, now, signature),
+                "INSERT INTO jobs (id, state, background, created, changed, name) VALUES (?, ?, ?, ?, ?, ?)",
+                (job_id, state, request.background, now, now, name),
             )
             transaction.execute("INSERT INTO requests VALUES (?, ?)", (job_id, request.model_dump_json()))
         log.info("job %s accepted", job_id)
@@ -60,8 +63,22 @@ class Jobs:
     def request(self, job_id: str) -> JobRequest:
         return JobRequest.model_validate_json(self._document("requests", job_id))
 
+    def result(self, job_id: str) -> Result:
+        revision = self.row(job_id)["revision"]
+        with self._lock:
+            known = self._parsed.get(job_id)
+        if known is None or known[0] != revision:
+            known = revision, Result.model_validate_json(self._document("results", job_id))
+            self.remember(job_id, *known)
+        return known[1]
+
+    def remember(self, job_id: str, revision: int, result: Result) -> None:
+        with self._lock:
+            self._parsed[job_id] = revision, result
+
     def result_json(self, job_id: str) -> str:
-        return self._document("results", job_id)
+        """In today's format, whichever it was stored in."""
+        return self.result(job_id).model_dump_json()
 
     def _document(self, table: str, job_id: str) -> str:
         if not (rows := self.db.read(f"SELECT document FROM {table} WHERE id = ?", job_id)):
@@ -95,15 +112,23 @@ class Jobs:
         document = result.model_dump_json()
         with self.db.connection as transaction:
             if transaction.execute(
-                "UPDATE jobs SET state = 'done', error = NULL, revision = revision + 1, changed = ?"
-                f" WHERE id = ? AND state IN {before}",
-                (time.time(), job_id),
+                "UPDATE jobs SET state = 'done', error = NULL, revision = revision + 1, changed = ?,"
+                f" reviewed = ? WHERE id = ? AND state IN {before}",
+                (time.time(), result.holds_peoples_work, job_id),
             ).rowcount:
                 revision = self.row(job_id)["revision"]
                 transaction.execute("REPLACE INTO results VALUES (?, ?)", (job_id, document))
                 transaction.executemany(
                     "REPLACE INTO verdicts VALUES (?, ?, ?)", [(job_id, f, revision) for f in judged]
                 )
+
+    def note_files(self, job_id: str, signature: str, content: str | None) -> None:
+        """Only once their pixels were seen to be the job's slide."""
+        self.db.write("UPDATE jobs SET signature = ?, content = ? WHERE id = ?", signature, content, job_id)
+
+    def of_same_content(self, job_id: str) -> list[str]:
+        query = "SELECT id FROM jobs WHERE content = ? AND id != ? ORDER BY created DESC LIMIT 20"
+        return [row[0] for row in self.db.read(query, self.row(job_id)["content"], job_id)]
 
     def judged_since(self, job_id: str, revision: int) -> set[str]:
         return {
@@ -142,5 +167,5 @@ def _job(row: sqlite3.Row) -> Job:
     is_timed = row["state"] == "running" and row["done"]
     left = (time.time() - row["started"]) * (row["total"] / row["done"] - 1) if is_timed else None
     error = Fault.model_validate_json(row["error"]) if row["error"] else None
-    plain = {key: row[key] for key in ("id", "state", "background", "created", "done", "total", "revision")}
+    plain = {key: row[key] for key in (Job.model_fields.keys() - {"error"}) & {*row.keys()}}
     return Job(**plain, seconds_left=None if left is None else round(left, 1), error=error)

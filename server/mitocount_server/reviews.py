@@ -2,12 +2,12 @@
 
 import threading
 
-from cachetools import LRUCache
-
-from mitocount.protocol import Judgement, ReviewReply, ReviewRequest
-from mitocount.results.assessing import UnscannedError, assess
+from mitocount.protocol import JobRequest, ReviewReply, ReviewRequest
+from mitocount.results.assessing import UnscannedError
+from mitocount.results.recounting import Wishes
 from mitocount.results.result import Result
-from mitocount.review.verdicts import judged, submit
+from mitocount.review.verdicts import Judgement, reviewed
+from mitocount.review.view import view_of
 from mitocount_server.faults import conflict
 from mitocount_server.jobs import Jobs
 
@@ -15,35 +15,23 @@ _AT_REST = "('done', 'failed', 'cancelled')"
 _NEXT_FIGURES = 50
 
 
-def reviewed(result: Result, judgement: Judgement) -> Result:
-    scan = judged(result, judgement.verdicts, judgement.added_px)
-    result = assess(scan, judgement.outline or result.region.outline, result.scheme, result.search, result)
-    return result if judgement.submit_as is None else submit(result, judgement.submit_as)
-
-
 class Reviews:
     def __init__(self, jobs: Jobs) -> None:
-        self.jobs, self._lock = jobs, threading.Lock()
-        self._parsed: LRUCache[str, tuple[int, Result]] = LRUCache(32)
+        self.jobs = jobs
         # One at a time, even across jobs: threads that fight for the interpreter all finish late.
         self._turn = threading.Lock()
 
-    def result(self, job_id: str) -> Result:
-        revision = self.jobs.row(job_id)["revision"]
-        with self._lock:
-            known = self._parsed.get(job_id)
-        if known is None or known[0] != revision:
-            known = revision, Result.model_validate_json(self.jobs.result_json(job_id))
-            with self._lock:
-                self._parsed[job_id] = known
-        return known[1]
+    def standing(self, job_id: str) -> ReviewReply:
+        with self._turn:
+            return self._reply(job_id, self.jobs.result(job_id))
 
     def review(self, job_id: str, request: ReviewRequest) -> ReviewReply:
         with self._turn:
-            job, before = self.jobs.get(job_id), self.result(job_id)
+            job, before = self.jobs.get(job_id), self.jobs.result(job_id)
             if job.state in ("waiting", "queued", "running"):
                 raise conflict(f"it is {job.state}", "Wait until it is done")
-            is_sweeping = request.outline is not None or request.submit_as is not None or before.submission
+            # After a signature the reading in hand may be another person's.
+            is_sweeping = not _only_judges(request) or before.is_signed
             if request.revision > job.revision or (is_sweeping and request.revision < job.revision):
                 raise conflict(
                     f"its result is now at revision {job.revision}", "Fetch it, look again, and resend"
@@ -51,30 +39,38 @@ class Reviews:
             try:
                 result, is_scanned = reviewed(before, request), True
             except UnscannedError:
-                if request.submit_as is not None:
+                result, is_scanned = reviewed(before, request.but(outline=None, submit_as=None)), False
+                if request.submit_as is not None or result.blind:
                     raise
-                result, is_scanned = reviewed(before, request.but(outline=None)), False
-            verdicts = {each.id: each.verdict for each in before.all_figures}
-            changed = {each.id for each in result.all_figures if each.verdict != verdicts.get(each.id)}
+            verdicts = {each.id: each.verdict for each in before.in_hand.all_figures}
+            changed = {
+                each.id for each in result.in_hand.all_figures if each.verdict != verdicts.get(each.id)
+            }
             if clashes := changed & self.jobs.judged_since(job_id, request.revision):
                 raise conflict(
                     f"someone else has judged figure {min(clashes)}", "Fetch the result, and look again"
                 )
             self.jobs.keep(job_id, _AT_REST, result, changed)
-            with self._lock:
-                self._parsed[job_id] = job.revision + 1, result
+            self.jobs.remember(job_id, job.revision + 1, result)
             if not is_scanned:
-                again = self.jobs.request(job_id).but(outline=request.outline, earlier=result)
+                again = JobRequest.of(self.jobs.request(job_id), Wishes(outline=request.outline), result)
                 self.jobs.move(
                     job_id, _AT_REST, "waiting" if again.source == "tiles" else "queued", request=again
                 )
             return self._reply(job_id, result)
 
     def _reply(self, job_id: str, result: Result) -> ReviewReply:
-        figures = {each.id: each for each in result.figures}
+        reading = result.in_hand
+        figures = {each.id: each for each in reading.figures}
         shared = {
-            name: getattr(result, name)
+            name: getattr(reading, name)
             for name in ReviewReply.model_fields.keys() & Result.model_fields.keys()
         }
-        upcoming = tuple(figures[each] for each in result.bounds.next_figures[:_NEXT_FIGURES])
-        return ReviewReply.model_construct(job=self.jobs.get(job_id), next_figures=upcoming, **shared)
+        upcoming = tuple(figures[each] for each in reading.bounds.next_figures[:_NEXT_FIGURES])
+        job = self.jobs.get(job_id)
+        return ReviewReply.model_construct(job=job, view=view_of(result), next_figures=upcoming, **shared)
+
+
+def _only_judges(request: ReviewRequest) -> bool:
+    others = Judgement.model_fields.keys() - {"verdicts", "added_px"}
+    return all(getattr(request, name) == Judgement.model_fields[name].default for name in others)

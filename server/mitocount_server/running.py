@@ -21,7 +21,7 @@ from mitocount.access import access_file, publish_access
 from mitocount.base.errors import MitocountError
 from mitocount.hotspots.search import Search
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.models.runtime import choose_device
+from mitocount.models.devices import choose_device
 from mitocount.protocol import MAX_UPLOAD_BYTES
 from mitocount_server.app import create_app
 from mitocount_server.cache import Cache
@@ -30,6 +30,8 @@ from mitocount_server.faults import explain, log, start_logging
 from mitocount_server.gate import Gate
 from mitocount_server.intake import Intake
 from mitocount_server.jobs import Jobs
+from mitocount_server.reports import Reports
+from mitocount_server.reviews import Reviews
 from mitocount_server.settings import Settings
 from mitocount_server.upkeep import delete_old
 from mitocount_server.watching import Watcher
@@ -80,16 +82,17 @@ def _serve(settings: Settings, listener: socket.socket) -> None:
 
     database = Database(settings.data)
     intake = Intake(settings, jobs := Jobs(database), Cache(database))
+    reports = Reports(settings, jobs)
     jobs.requeue_running(after_crash=False)
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     access = publish_access(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}")
     gate = Gate(access.token, intake.check_room)
     _repeat(partial(_run_worker, settings, jobs), 0.2)
-    _repeat(partial(delete_old, settings, jobs), min(600, max(1, settings.keep_pixels_hours * 360)))
+    _repeat(partial(delete_old, settings, jobs, reports), min(600, max(1, settings.keep_pixels_hours * 360)))
     _repeat(Watcher(intake).look, max(0.1, settings.settle_seconds / 4))
     threading.Thread(target=_warm_up, daemon=True).start()
     server = waitress.create_server(
-        create_app(intake, gate),
+        create_app(intake, Reviews(jobs), reports, gate),
         sockets=[listener],
         threads=_THREADS,
         connection_limit=400,

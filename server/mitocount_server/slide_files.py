@@ -6,11 +6,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 
+from mitocount.annotations.beside import outline_beside
 from mitocount.base.errors import MitocountError
+from mitocount.slides.files import files_of, is_slide
 from mitocount_server.faults import RefusedError
 from mitocount_server.settings import Settings
 
-_WITH_SIBLINGS = {".dcm": (".dcm", ""), ".vms": (".jpg", ".opt"), ".vmu": (".ngr",)}
 _INDEX_BYTES = 4 * 2**20
 
 
@@ -39,10 +40,12 @@ def locate(settings: Settings, client_path: str) -> list[Path]:
         # By name first: on Windows, merely looking at a network path connects to its host.
         if not any(Path(os.path.normpath(path)).is_relative_to(root) for root in named):
             raise unreachable()
+        if not (_is_under(path, roots) and is_slide(path)):
+            raise unreachable()
         files = files_of(path.resolve(strict=True))
-        if not files[0].is_file() or not all(
-            any(map(each.resolve().is_relative_to, roots)) for each in files
-        ):
+        # The index of a MRXS may name any file in its folder.
+        parts = files[0].with_suffix("").glob("*") if files[0].suffix.lower() == ".mrxs" else ()
+        if not all(_is_under(each, roots) for each in (*files, *parts)):
             raise unreachable()
         check_self_contained(files)
     except (OSError, ValueError, RuntimeError) as error:
@@ -50,20 +53,16 @@ def locate(settings: Settings, client_path: str) -> list[Path]:
     return files
 
 
-def files_of(path: Path) -> list[Path]:
-    ending = path.suffix.lower()
-    if ending == ".mrxs":
-        return [path, *sorted(path.with_suffix("").glob("*"))]
-    if ending not in _WITH_SIBLINGS:
-        return [path]
-    return [
-        path,
-        *sorted(
-            f
-            for f in path.parent.iterdir()
-            if f.suffix.lower() in _WITH_SIBLINGS[ending] and not f.is_dir() and f != path
-        ),
-    ]
+def outline_file(settings: Settings, slide: Path) -> Path | None:
+    """The outline beside a slide, which like the slide must be no link out of the roots."""
+    path = outline_beside(slide)
+    if path and not _is_under(path, settings.slide_roots):
+        raise MitocountError(path.name, "it is a link that leads out of the slide roots", "Copy it there")
+    return path
+
+
+def _is_under(path: Path, roots: Sequence[Path]) -> bool:
+    return any(map(path.resolve().is_relative_to, roots))
 
 
 def check_self_contained(files: Sequence[Path]) -> None:

@@ -1,10 +1,11 @@
-"""Deleting what has been kept long enough."""
+"""Deleting what has been kept long enough. A job with verdicts or a signature is kept for good."""
 
 import shutil
 import time
 
 from mitocount.protocol import Fault
 from mitocount_server.jobs import OPEN, Jobs
+from mitocount_server.reports import Reports
 from mitocount_server.settings import Settings
 
 _ABANDONED = Fault(
@@ -12,7 +13,7 @@ _ABANDONED = Fault(
 )
 
 
-def delete_old(settings: Settings, jobs: Jobs) -> None:
+def delete_old(settings: Settings, jobs: Jobs, reports: Reports) -> None:
     database, now = jobs.db, time.time()
     pixels_before, jobs_before = now - settings.keep_pixels_hours * 3600, now - settings.keep_days * 86400
     for (job_id,) in database.read(
@@ -29,8 +30,12 @@ def delete_old(settings: Settings, jobs: Jobs) -> None:
     }
     for folder in folders:
         if folder.name not in kept:
+            if database.read("SELECT 1 FROM jobs WHERE id = ? AND reviewed", folder.name):
+                reports.preserve(folder.name)
             shutil.rmtree(folder, ignore_errors=True)
-    database.write(f"DELETE FROM jobs WHERE state NOT IN {OPEN} AND changed < ?", jobs_before)
+    database.write(
+        f"DELETE FROM jobs WHERE state NOT IN {OPEN} AND NOT reviewed AND changed < ?", jobs_before
+    )
     for table in ("scans", "contents"):
         database.write(f"DELETE FROM {table} WHERE changed < ?", jobs_before)
     database.read("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still holds what was deleted

@@ -6,20 +6,27 @@ import signal
 import threading
 import time
 from contextlib import suppress
-from functools import partial
+from pathlib import Path
+from typing import cast
 
+from mitocount.annotations.tumor import load_outline
 from mitocount.base.errors import MitocountError
-from mitocount.detection.detector import load_detector
+from mitocount.detection.detector import Detector, load_detector
 from mitocount.figures.scan import Scan
 from mitocount.models.folder import named_model
 from mitocount.pipeline import count_source
+from mitocount.protocol import JobRequest
+from mitocount.results.history import other_slide
+from mitocount.results.recounting import Wishes, choices
 from mitocount.results.result import Result
+from mitocount.slides.slide import Slide
+from mitocount.slides.source import PixelSource
 from mitocount_server.cache import Cache
 from mitocount_server.database import Database
 from mitocount_server.faults import explain, log, start_logging
 from mitocount_server.jobs import Jobs
 from mitocount_server.settings import Settings
-from mitocount_server.slide_files import content_hash, signature
+from mitocount_server.slide_files import content_hash, outline_file, signature
 from mitocount_server.sources import open_source, slide_files
 
 _IDLE_SECONDS, _REPORT_SECONDS = 0.03, 0.25
@@ -89,37 +96,68 @@ class Worker:
                     raise _UnwantedError
                 reported = time.monotonic()
 
-        model, files = named_model(request.model), slide_files(self.settings, job_id, request)
+        files = slide_files(self.settings, job_id, request)
         before = signature(files)
-        # Only once the pixels were read, or a failed recount would pass another file for the counted one.
-        sign = partial(self.jobs.db.write, "UPDATE jobs SET signature = ? WHERE id = ?", before, job_id)
-        if stored := request.stored:
-            with open_source(self.settings, job_id, request) as source:
-                sign()
-                return stored.but(slide=stored.slide.but(name=source.name))
-        content = (self.cache.content(before) or content_hash(files)) if files else None
-        cached = self.cache.scan(content, model, request.pixel_size)
+        # A report alone is not worth reading a whole file for.
+        content = self.cache.content(before) or (
+            content_hash(files) if files and not request.stored else None
+        )
 
-        def scanned(scan: Scan) -> None:
+        def check_unchanged() -> None:
             if signature(files) != before:
-                raise MitocountError(
-                    "the slide", "it changed while it was read", "Count it once it is written"
-                )
-            sign()
-            # What a client says was detected serves its own job, and nobody else's.
-            if content and (cached or request.earlier is None):
-                self.cache.note_content(before, content)
-                self.cache.keep(content, scan, is_stated=request.pixel_size is None)
+                cause = "it changed while it was read"
+                raise MitocountError("the slide", cause, "Count it once it is written")
 
         with open_source(self.settings, job_id, request) as source:
-            return count_source(
-                source,
-                load_detector(model, self.settings.device),
-                request.outline,
-                request.resolved_scheme(),
-                request.search,
-                earlier=request.earlier,
-                known=cached or request.earlier,
-                progress=progress,
-                scanned=scanned,
-            )
+            if stored := request.stored:
+                if not stored.is_of(source):
+                    raise other_slide(source.name, stored)
+                result = stored.but(slide=stored.slide.but(name=source.name))
+            else:
+                wishes = self._wishes(request, files, source)
+                cached = self._cached(content, wishes, request.earlier, source)
+
+                def scanned(scan: Scan) -> None:
+                    check_unchanged()
+                    # What a client says was detected serves its own job, and nobody else's.
+                    if content and (request.earlier is None or _extends(scan, cached)):
+                        given = request.pixel_size
+                        is_stated = not given or (given.source, scan.pixel_size.source) == ("user", "slide")
+                        self.cache.note_content(before, content)
+                        self.cache.keep(content, scan, is_stated=is_stated)
+
+                result = count_source(
+                    source,
+                    wishes,
+                    earlier=request.earlier,
+                    known=cached,
+                    detector_for=self._detector,
+                    progress=progress,
+                    scanned=scanned,
+                )
+        check_unchanged()
+        self.jobs.note_files(job_id, before, content)
+        return result
+
+    def _detector(self, name: str | None) -> Detector:
+        """By name alone, so that no client can point at a folder."""
+        return load_detector(named_model(name), self.settings.device)
+
+    def _wishes(self, request: JobRequest, files: list[Path], source: PixelSource) -> Wishes:
+        if not (request.outline_beside and (path := outline_file(self.settings, files[0]))):
+            return request.wishes
+        outline = load_outline(path, slide=cast(Slide, source), class_roles=request.class_roles)
+        return request.wishes.but(outline=outline)
+
+    def _cached(
+        self, content: str | None, wishes: Wishes, earlier: Result | None, source: PixelSource
+    ) -> Scan | None:
+        with suppress(MitocountError):  # the count says what to do without the earlier model
+            return self.cache.scan(content, named_model(choices(wishes, earlier).model), source.pixel_size)
+        return None
+
+
+def _extends(scan: Scan, cached: Scan | None) -> bool:
+    if cached is None or cached.scanned_px.is_empty:
+        return False
+    return (scan.slide.overview_sha256, scan.model) == (cached.slide.overview_sha256, cached.model)

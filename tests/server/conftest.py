@@ -29,3 +29,11 @@ def local(slide):
 def server(tmp_path_factory, root):
     with Server(tmp_path_factory.mktemp("server"), "--map", rf"\\nas\Slides={root}") as running:
         yield running
+
+
+@pytest.fixture
+def own_slide(root, slide, request):
+    """A copy that no other job's file can stand in for."""
+    path = root / f"{request.node.originalname}.tif"
+    path.write_bytes(slide.read_bytes() + request.node.name.encode())
+    return path

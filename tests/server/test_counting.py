@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import shapely
 
-from mitocount import MitocountError
-from mitocount.api import load_outline
+from mitocount import MitocountError, apply_verdicts, submit
+from mitocount.annotations.geojson import format_geojson
+from mitocount.annotations.model import Annotation
+from mitocount.annotations.tumor import load_outline
 from mitocount.slides.pyramid import write_image
 from served import Server, until
 
@@ -44,8 +46,8 @@ def test_a_windows_path_is_mapped_and_a_cached_slide_is_done_at_once(server, sli
     )
 
 
-def test_a_changed_slide_gets_new_figures(server, root, slide, drawn, local):
-    path = shutil.copy(slide, root / "changing.tif")
+def test_a_changed_slide_gets_new_figures(server, own_slide, drawn, local):
+    path = own_slide
     first = server.finished(server.submit(path))
     earlier = server.client.result(first.id)
     write_image(path, np.ascontiguousarray(drawn.pixels[::-1]), 0.5)
@@ -56,14 +58,14 @@ def test_a_changed_slide_gets_new_figures(server, root, slide, drawn, local):
         server.client.report(first.id)
 
 
-def test_a_failed_recount_does_not_pass_the_new_file_for_the_counted_one(server, root, slide):
-    path = shutil.copy(slide, root / "replaced.tif")
+def test_a_failed_recount_does_not_pass_the_new_file_for_the_counted_one(server, own_slide):
+    path = own_slide
     server.client.count(path, tumor=shapely.box(0, 0, 600, 1500), mpp=0.48, send="path")
     job = server.client.jobs()[0]
     path.write_bytes(b"another file")
     server.client.review(job.id, job.revision, outline=load_outline(shapely.box(0, 0, 2000, 1500)))
     assert server.finished(job.id).state == "failed"
-    with pytest.raises(MitocountError, match="has changed"):
+    with pytest.raises(MitocountError, match="not a slide"):
         server.client.report(job.id)
 
 
@@ -108,17 +110,33 @@ def test_a_persons_job_overtakes_background_work_and_jobs_can_be_cancelled(serve
 def test_a_watched_slide_is_detected_once_it_is_whole_and_pixels_expire(tmp_path, slide, local):
     watched = tmp_path / "scanner"
     watched.mkdir()
-    options = ("--watch", watched, "--settle-seconds", 0.3, "--keep-pixels-hours", 0.0002)
+    options = ("--watch", watched, "--settle-seconds", 0.3, "--keep-pixels-hours", 0.0002, "--mpp", 0.25)
+    options += ("--tumor-class", "Carcinoma B")
     with Server(tmp_path / "home", *options) as server:
         (watched / "a.TIF").write_bytes(slide.read_bytes()[:50_000])
         assert server.finished(until(server.client.jobs)[0].id).state == "failed"
         shutil.copy(slide, watched / "a.TIF")
         until(lambda: server.client.jobs()[0].state == "done")
-        assert [job.background for job in server.client.jobs()] == [True, True]
+        assert [(job.name, job.background) for job in server.client.jobs()] == [("a.TIF", True)] * 2
+        assert server.client.result(server.client.jobs()[0].id).pixel_size.x_um == 0.5
         job = server.client.job(server.submit(watched / "a.TIF"))
         assert (job.state, server.client.result(job.id).figures) == ("done", local.figures)
 
+        def outlined(label):
+            count = len(server.client.jobs())
+            (watched / "a.geojson").write_text(format_geojson([Annotation(LEFT, label=label)]))
+            until(lambda: len(server.client.jobs()) > count)
+            return server.finished(server.client.jobs()[0].id)
+
+        assert outlined("Carcinoma C").error.labels == ("Carcinoma C",)
+        assert server.client.result(outlined("Carcinoma B").id).region.outline.polygon_px.equals(LEFT)
+
+        signed = submit(apply_verdicts(local, {each.id: "confirmed" for each in local.figures}), "a reader")
+        server.client.count(slide, send="upload", earlier=signed)
         server.client.count(slide, send="upload")
+        unsigned_job, signed_job = server.client.jobs()[:2]
         until(lambda: not any((server.home / "server/pixels").iterdir()))
+        assert "Counted figures" in server.client.report(signed_job.id)
+        (watched / "a.TIF").unlink()  # or the report would be drawn from this copy
         with pytest.raises(MitocountError, match="does not hold these pixels"):
-            server.client.report(server.client.jobs()[0].id)
+            server.client.report(unsigned_job.id)

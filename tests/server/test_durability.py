@@ -52,6 +52,6 @@ def test_a_full_disk_gives_an_error_and_damages_nothing(tmp_path, root, slide):
 
 
 def test_a_newer_database_is_refused(tmp_path):
-    sqlite3.connect(tmp_path / "jobs.sqlite").executescript("PRAGMA user_version = 2")
+    sqlite3.connect(tmp_path / "jobs.sqlite").executescript("PRAGMA user_version = 3")
     with pytest.raises(MitocountError, match="newer mitocount"):
         Database(tmp_path)

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from mitocount import MitocountError
 from mitocount.annotations.geojson import to_feature
-from mitocount.api import load_outline
+from mitocount.annotations.tumor import load_outline
+from mitocount.results.cases import brief_of
 from mitocount.results.objects import result_objects
 from mitocount_bridge.client import Client
 
@@ -40,8 +41,16 @@ def calls(server, slide, local, drawn):
         "/v1/review": {"result": result, **judgement},
         "/v1/sync": {"result": result, "objects": objects},
         "/v1/outline": {"objects": json.loads(drawn.tumor.read_text()), "selected": ["a"]},
+        "/v1/held/{key}/verdicts": {"verdicts": {figure: "unsure"}},
+        "/v1/brief": {"result": result, "objects": objects},
+        "/v1/cases": {
+            "slides": [{"name": "a", "brief": brief_of(local).model_dump(mode="json")}, {"name": "b"}]
+        },
+        "/v1/jobs/{job_id}/case-report": {"slides": [{"name": "a", "job": job}]},
     }
-    return {"job_id": job, "figure_id": figure, "name": "overview"}, json.loads(json.dumps(bodies))
+    key = server.http.post("sync", json=bodies["/v1/sync"]).json()["key"]
+    names = {"job_id": job, "figure_id": figure, "name": "overview", "key": key}
+    return names, json.loads(json.dumps(bodies))
 
 
 def check_reply(spec, path, method, reply):
@@ -63,7 +72,9 @@ def test_every_route_needs_the_token_and_answers_as_documented(server, spec, cal
                 assert refused.status_code == (200 if path == "/v1/health" else 401)
                 check_reply(spec, path, method, refused)
             reply = server.http.request(method, url, json=body)
-            assert reply.is_success or (reply.status_code == 409 and re.search("slide|tiles|start", path))
+            assert reply.is_success or (
+                reply.status_code < 500 and re.search("slide|tiles|start|adapt", path)
+            )
             check_reply(spec, path, method, reply)
 
 

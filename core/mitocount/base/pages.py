@@ -1,9 +1,17 @@
 """Filling the page templates. Everything that users wrote is escaped."""
 
 import base64
+import hashlib
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
+
+# The only script that a page may run. Unlike navigator.clipboard, this way also works over plain HTTP.
+_COPY = Markup("""document.getElementById("copy").onclick = event => {
+  getSelection().selectAllChildren(document.getElementById("sentence"));
+  event.target.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
+};""")
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("mitocount", ""),
@@ -11,6 +19,9 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+)
+_TEMPLATES.globals.update(
+    copy_script=_COPY, copy_script_hash=base64.b64encode(hashlib.sha256(_COPY.encode()).digest()).decode()
 )
 
 

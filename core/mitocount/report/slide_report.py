@@ -1,69 +1,92 @@
-"""One slide's report: a single printable page."""
+"""One slide's report. It prints on one page, and on screen it also holds every picture."""
 
-from functools import partial
+import math
+from collections.abc import Iterable
+from typing import Any
 
-import shapely
-
-from mitocount.annotations.regions import tumor_tissue
-from mitocount.base.geometry import only_areas
-from mitocount.base.pages import data_url, render
-from mitocount.base.threads import in_threads
-from mitocount.figures.figure import Figure, positions_px
-from mitocount.report import pictures
+from mitocount.base.pages import render
+from mitocount.report.maps import maps_of
+from mitocount.report.pictures import Pictures, hotspot_figures, take_pictures
 from mitocount.results import wording
-from mitocount.results.result import Result
+from mitocount.results.comparing import Comparison, comparisons
+from mitocount.results.result import Result, Submission
+from mitocount.slides.pictures import THUMBNAIL_UM
 from mitocount.slides.source import PixelSource
 
-_MOST_COUNTED, _MOST_OTHERS = 500, 96
+Rows = list[tuple[str, str]]
+
+# The printed page's room, in lines of text, as parts.html lays it out on A4 and on Letter.
+_LINE_LETTERS, _FREE_LINES = 105, 38
+_PICTURES_IN_ROW, _ROW_LINES, _MOST_ROWS = 10, 5, 5
 
 
 def slide_report(result: Result, source: PixelSource) -> str:
-    to_um = result.pixel_size.to_um
-    tumor_px = tumor_tissue(result.slide.name, result.tissue_px, result.region.outline)
-    overview, box_um = pictures.overview_part(
-        source, to_um(tumor_px.envelope.union(result.hotspot.polygon_px.envelope))
-    )
-    path = partial(pictures.svg_path, tolerance_um=box_um[2:].max() / 1500)
-    mitoses_um = positions_px(each for each in result.figures if each.is_counted) * result.pixel_size.um
-    density, peak = pictures.density_map(
-        mitoses_um, box_um, result.scheme.least_counts[-1] / result.scheme.area_mm2
-    )
+    return report_page(result, take_pictures(result, source))
 
-    counted_ids = set(result.hotspot.figure_ids)
-    inside = shapely.intersects_xy(result.hotspot.polygon_px, positions_px(result.figures))
-    near = [
-        each
-        for each, is_inside in zip(result.figures, inside, strict=True)
-        if is_inside and each.id not in counted_ids
-    ]
-    groups = [
-        ("Counted figures", [each for each in result.figures if each.id in counted_ids], _MOST_COUNTED),
-        ("Candidates in the hotspot, not counted", [each for each in near if not each.verdict], _MOST_OTHERS),
-        ("Rejected in the hotspot", [each for each in near if each.verdict == "rejected"], _MOST_OTHERS),
-    ]
+
+def report_page(result: Result, pictures: Pictures | None, *, is_superseded: bool = False) -> str:
+    rows = [*wording.facts(result).items(), *_history(result)]
+    sentence = wording.sentence(result) if result.is_signed and not is_superseded else ""
     return render(
         "report/slide.html",
         result=result,
-        wording=wording,
-        box=box_um.tolist(),
-        overview=data_url("image/jpeg", overview),
-        density=data_url("image/png", density),
-        peak=peak,
-        bar_um=next((um for um in (5000, 2000, 1000, 500, 200, 100, 50) if um < box_um[2] / 4), 10),
-        region=path(to_um(tumor_px)),
-        blurred=path(to_um(only_areas(tumor_px.intersection(result.blurred_px)))),
-        hotspots=[path(to_um(each.polygon_px)) for each in (result.hotspot, *result.runners_up)],
-        dots=(positions_px(groups[0][1]) * result.pixel_size.um).round().tolist(),
-        galleries=[
-            (title, len(figures), _gallery(source, figures, most))
-            for title, figures, most in groups
-            if figures
-        ],
-        thumbnail_um=pictures.THUMBNAIL_UM,
+        count=wording.count_text(result),
+        score=None if result.score is None else wording.score_words(result.scheme, result.score),
+        is_superseded=is_superseded,
+        rows=rows,
+        sentence=sentence,
+        **pictured(result, pictures, [sentence, *(text for _, text in rows)]),
     )
 
 
-def _gallery(source: PixelSource, figures: list[Figure], most: int) -> list[tuple[Figure, str]]:
-    shown = sorted(figures, key=lambda each: -(each.score or 1))[:most]
-    images = in_threads(partial(pictures.thumbnail, source), shown)
-    return [(figure, data_url("image/jpeg", image)) for figure, image in zip(shown, images, strict=True)]
+def pictured(result: Result, pictures: Pictures | None, texts: Iterable[str]) -> dict[str, Any]:
+    """The values of the maps and galleries. Those print in the room that the texts above them leave."""
+    lines = sum(math.ceil(len(line) / _LINE_LETTERS) + 0.3 for text in texts for line in text.splitlines())
+    rows = min(_MOST_ROWS, int((_FREE_LINES - lines) // _ROW_LINES))
+    images = pictures.figures if pictures else {}
+    galleries = {
+        kind: (len(figures), [(each, images[each.id]) for each in figures if each.id in images])
+        for kind, figures in hotspot_figures(result).items()
+    }
+    return {
+        "shown": result,
+        "maps": maps_of(result),
+        "pictures": pictures,
+        "galleries": galleries,
+        "printed": max(0, rows) * _PICTURES_IN_ROW,
+        "prints_maps": rows >= 0,
+        "thumbnail_um": THUMBNAIL_UM,
+    }
+
+
+def _history(result: Result) -> Rows:
+    rows = [("Comment", result.submission.comment)] if result.submission and result.submission.comment else []
+    rows += [("Second reading", compared_text(each)) for each in comparisons(result)]
+    for number, version in enumerate(result.earlier_submissions, 1):
+        assert version.submission
+        found = f"{wording.count_text(version)} in {version.area_mm2:.2f} mm², {wording.score_text(version)}"
+        rows.append(
+            (
+                f"Amends version {number}",
+                _with_comment(f"{signed_text(version.submission)}: {found}.", version.submission),
+            )
+        )
+    return rows
+
+
+def signed_text(submission: Submission) -> str:
+    return f"{submission.reviewer}, {submission.time:%Y-%m-%d %H:%M %Z}"
+
+
+def compared_text(reading: Comparison) -> str:
+    score = {True: " The scores agree.", False: " The scores differ.", None: ""}[reading.same_score]
+    text = f"{signed_text(reading.submission)}, blind: {reading.count_text}, {reading.score_text}.{score}"
+    if reading.both_judged:
+        text += (
+            f" The readers agree on {reading.agreed} of the {reading.both_judged} figures that both judged."
+        )
+    return _with_comment(text, reading.submission)
+
+
+def _with_comment(text: str, submission: Submission) -> str:
+    return f"{text} Comment: {submission.comment}" if submission.comment else text

@@ -7,6 +7,7 @@ import click
 
 from mitocount.base.home import home
 from mitocount_bridge.cli import options
+from mitocount_bridge.cli.classes import class_options
 
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 
@@ -24,7 +25,13 @@ def _split_maps(
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, help="0 picks a free one.")
 @click.option("--host", default="127.0.0.1", help="The address to listen on. Put TLS before any other.")
 @click.option("--data", type=options.PATH, help="Where jobs are kept.  [default: ~/.mitocount/server]")
-@click.option("--slide-root", "roots", type=options.PATH, multiple=True, help="A folder of slides to serve.")
+@click.option(
+    "--slide-root",
+    "roots",
+    type=options.PATH,
+    multiple=True,
+    help="A folder of slides that clients may name.",
+)
 @click.option(
     "--map",
     "maps",
@@ -32,13 +39,20 @@ def _split_maps(
     callback=_split_maps,
     help=r"A slide root as clients know it: \\nas\slides=/mnt/slides.",
 )
-@click.option("--watch", type=options.PATH, multiple=True, help="A slide root to detect in the background.")
+@click.option("--watch", type=options.PATH, multiple=True, help="A slide root to count in the background.")
+@click.option(
+    "--mpp", type=click.FloatRange(0.05, 0.6), help="Pixel size in µm of watched slides that state none."
+)
+@class_options
 @click.option(
     "--settle-seconds", type=_POSITIVE, default=30, help="How long a watched slide must be unchanged."
 )
 @click.option("--keep-pixels-hours", type=_POSITIVE, default=24, help="How long uploads and tiles are kept.")
 @click.option(
-    "--keep-days", type=_POSITIVE, default=30, help="How long finished jobs and detections are kept."
+    "--keep-days",
+    type=_POSITIVE,
+    default=30,
+    help="How long jobs without verdicts, and detections, are kept.",
 )
 @options.device
 def serve(data: Path | None, **settings: Any) -> None:
