@@ -6,8 +6,8 @@ It needs four cases or more, named in the images' metadata, with every mitosis i
 import sys
 from pathlib import Path
 
+from mitocount.datasets.cutting import Cutting
 from mitocount.datasets.making import make_dataset
-from mitocount.datasets.tiling import Cutting
 from mitocount_bridge.training.sources import gather
 
 project, folder = map(Path, sys.argv[1:])

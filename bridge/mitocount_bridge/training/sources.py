@@ -1,12 +1,15 @@
 """Annotated slides, from QuPath projects and from files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from mitocount.annotations.classes import is_complete
+from mitocount.annotations.points import as_points
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import listed
-from mitocount.datasets.sources import Source, file_sources
-from mitocount_bridge.batch.folder import folder_jobs
+from mitocount.datasets.names import partners_of
+from mitocount.datasets.sources import Source, file_sources, slides_in
 from mitocount_bridge.projects import AnnotatedImage, annotated_images
 from mitocount_bridge.projects.project import is_project
 
@@ -16,13 +19,8 @@ def gather(
 ) -> tuple[list[Source], list[str]]:
     """From projects, slides and folders of slides, with notes on what was left out."""
     projects = [each for each in dict.fromkeys(inputs) if is_project(each)]
-    slides = [
-        slide
-        for each in inputs
-        if each not in projects
-        for slide in (_slides_in(each) if each.is_dir() else [each])
-    ]
-    sources, notes = file_sources(list(dict.fromkeys(slides)), annotations, cases)
+    slides = slides_in([each for each in inputs if each not in projects])
+    sources, notes = file_sources(list(slides.values()), annotations, cases)
     images = [image for project in projects for image in annotated_images(project)]
     sources += [source_of(each) for each in images if each.annotations]
     if untouched := [each.image.name for each in images if not each.annotations]:
@@ -32,8 +30,39 @@ def gather(
     return sources, notes
 
 
-def _slides_in(folder: Path) -> list[Path]:
-    return [job.slide for job in folder_jobs(folder, None, Path()) if job.slide]
+def project_truth(project: Path, images: Sequence[Path] = ()) -> tuple[list[Source], list[str]]:
+    """For `evaluate`, with notes on what was left out. `images` pick among the slides, or stand in if they moved."""
+    slides, found = slides_in(images), list(annotated_images(project))
+    names = [(each.image.slide.as_posix() if each.image.slide else each.image.name) for each in found]
+    partners = partners_of(names, list(slides))
+    sources, notes, unmarked, unseen = [], [], [], []
+    for name, each in zip(names, found, strict=True):
+        shown = each.image.unique_name
+        if not as_points(each.annotations) and not any(is_complete(a.label or "") for a in each.annotations):
+            unmarked.append(shown)
+        elif images and name not in partners:
+            unseen.append(shown)
+        else:
+            image = (
+                replace(each.image, slide=slides[partners[name]])
+                if images and each.image.slide
+                else each.image
+            )
+            try:
+                sources.append(replace(source_of(replace(each, image=image)), name=shown))
+            except MitocountError as error:
+                notes.append(f"{shown} is left out: {error.cause}")
+    if not sources:
+        cause = notes[0] if notes else "no image in it has both marked mitoses and its slide"
+        raise MitocountError(
+            project, cause, "Mark every mitosis in QuPath and save, or give the slides' --images"
+        )
+    lists = {
+        "These have no marks, and are left out (an area classed Annotated says that there are none)": unmarked,
+        "These have a truth but no image, and are left out": unseen,
+        "These images are not in the project, and are left out": sorted(slides.keys() - partners.values()),
+    }
+    return sources, notes + [f"{text}: {', '.join(each)}" for text, each in lists.items() if each]
 
 
 def source_of(image: AnnotatedImage) -> Source:

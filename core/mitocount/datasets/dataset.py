@@ -59,6 +59,9 @@ class Sample:
     scanner: str = ""
     slide: str = ""  # that it was cut from
     corner_um: tuple[float, float] = (0, 0)  # on that slide
+    slide_sha256: str = ""  # of its overview
+    tumor: str = ""  # the column `tissue`
+    tissue_mm2: float | None = None  # where a part of it is glass or was painted out
     atypical: tuple[float, ...] = ()  # for each mitosis 1, 0, or NaN where its subtype is not given
 
     @property
@@ -72,7 +75,8 @@ class Sample:
 
     @property
     def area_mm2(self) -> float:
-        return float(self.size_um.prod()) / 1e6
+        """Of its tissue."""
+        return float(self.size_um.prod()) / 1e6 if self.tissue_mm2 is None else self.tissue_mm2
 
 
 @dataclass(frozen=True)
@@ -118,7 +122,8 @@ def read_samples(folder: Path, screening: Path | None = None) -> list[Sample]:
     mpps, widths, heights = (table.numbers(column) for column in ("mpp", "width", "height"))
     folds, lefts, tops = (table.numbers(column, missing=0) for column in ("fold", "left_um", "top_um"))
     splits, labels, tissues = ([plain(c) for c in table.text(name)] for name in ("split", "labels", "tissue"))
-    scanners, slides = table.text("scanner"), table.text("slide")
+    scanners, slides, hashes, tumors = map(table.text, ("scanner", "slide", "slide_sha256", "tissue"))
+    areas = table.numbers("tissue_mm2", missing=math.nan)
     samples: dict[str, Sample] = {}
     first_of: dict[str, Sample] = {}
     for row, (file, case) in enumerate(zip(files, table.text("case"), strict=True)):
@@ -132,6 +137,7 @@ def read_samples(folder: Path, screening: Path | None = None) -> list[Sample]:
             ("mpp", not 0 < mpps[row] < 10, "is no pixel size", "Give it in µm"),
             ("width", widths[row] < 1, "is no size", "Give it in pixels"),
             ("height", heights[row] < 1, "is no size", "Give it in pixels"),
+            ("tissue_mm2", areas[row] < 0, "is no area", "Give it in mm², or leave it empty"),
             ("fold", folds[row] not in (0, *FOLDS), "is unknown", "Use 1, 2, 3 or nothing"),
             ("case", first and first.split != splits[row], "is in two splits", "Keep each case in one"),
             ("case", first and first.fold != folds[row], "is in two folds", "Keep each case in one"),
@@ -160,6 +166,9 @@ def read_samples(folder: Path, screening: Path | None = None) -> list[Sample]:
             scanner=scanners[row],
             slide=slides[row],
             corner_um=(lefts[row], tops[row]),
+            slide_sha256=hashes[row],
+            tumor=tumors[row],
+            tissue_mm2=None if math.isnan(areas[row]) else float(areas[row]),
             atypical=tuple(rows[0][:, 2].tolist()),
         )
         first_of.setdefault(case_key(case), samples[file])

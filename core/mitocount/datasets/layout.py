@@ -11,7 +11,9 @@ from mitocount.base.errors import MitocountError
 
 IMAGES_FILE, POINTS_FILE, MANIFEST_FILE = "images.csv", "points.csv", "dataset.json"
 IMAGE_COLUMNS = dict.fromkeys(("file", "case", "mpp", "width", "height", "split", "labels"), ())
-OPTIONAL_COLUMNS = dict.fromkeys(("tissue", "scanner", "fold", "slide", "left_um", "top_um"), ())
+OPTIONAL_COLUMNS = dict.fromkeys(
+    ("tissue", "scanner", "fold", "slide", "left_um", "top_um", "slide_sha256", "tissue_mm2"), ()
+)
 POINT_COLUMNS = dict.fromkeys(("file", "x", "y", "label"), ())
 SUBTYPE_COLUMN = dict.fromkeys(("subtype",), ())
 MARKS = ("mitosis", "lookalike", "unsure")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import KDTree
 
-from mitocount.annotations.classes import meaning
+from mitocount.annotations.classes import meaning, means_mitosis
 from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import as_points, coordinates_px, is_mitosis
 from mitocount.annotations.votes import votes_of
@@ -34,7 +34,14 @@ def near(xy_um: np.ndarray, marks_um: np.ndarray, radius_um: float = MERGE_RADIU
 
 
 def is_disputed(point: Annotation) -> bool:
-    return any(word in plain(point.label or "") for word in ("disputed", "unsure", "uncertain"))
+    return meaning(point.label or "") == "unsure" or "disputed" in plain(point.label or "")
+
+
+def is_unjudged(point: Annotation) -> bool:
+    """A figure of the detector's that nobody has looked at."""
+    label, is_ours = point.label or "", point.metadata.get(MARK) == "figure"
+    is_open = not label or (meaning(label) == "candidate" and not is_disputed(point))
+    return label == FIGURE_CLASSES["mitosis"][0] or (is_ours and is_open)
 
 
 def marks_of(
@@ -57,8 +64,8 @@ def marks_of(
 
 def _kind(point: Annotation, classes: Collection[str]) -> int:
     label = point.label or ""
-    is_unjudged = label == FIGURE_CLASSES["mitosis"][0] or (MARK in point.metadata and not label)
-    if is_unjudged or len({meaning(each) for each in votes_of(point).values()}) > 1:
+    votes = {"mitosis" if means_mitosis(each) else meaning(each) for each in votes_of(point).values()}
+    if is_unjudged(point) or len(votes) > 1:
         return 2
     if is_mitosis(point, classes):
         return 0
@@ -70,6 +77,10 @@ def _kind(point: Annotation, classes: Collection[str]) -> int:
 
 
 def _once(xy_um: np.ndarray) -> np.ndarray:
-    """Without the copies that importing twice leaves, and in an order of its own."""
-    xy_um = np.unique(xy_um, axis=0)
-    return np.delete(xy_um, KDTree(xy_um).query_pairs(_SAME_POINT_UM, output_type="ndarray")[:, 1], 0)
+    return xy_um[without_copies(xy_um)]
+
+
+def without_copies(xy_um: np.ndarray) -> np.ndarray:
+    """Indices, in an order of their own, that leave out the copies which importing twice makes."""
+    xy_um, first = np.unique(xy_um, axis=0, return_index=True)
+    return np.delete(first, KDTree(xy_um).query_pairs(_SAME_POINT_UM, output_type="ndarray")[:, 1])

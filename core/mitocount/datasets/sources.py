@@ -1,10 +1,11 @@
 """Slides with their annotations, from files. The bridge gives the same from QuPath projects."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import combinations
 from pathlib import Path
 
@@ -12,13 +13,16 @@ import numpy as np
 
 from mitocount.annotations.formats import ENDINGS, annotation_files, read_contents
 from mitocount.annotations.images import image_key, image_stem, only_image
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import Annotation, Contents
 from mitocount.base.errors import MitocountError
-from mitocount.base.frames import PixelSize
+from mitocount.base.frames import MppRule, PixelSize
 from mitocount.base.text import listed
 from mitocount.datasets.cases import CaseRow
 from mitocount.datasets.marks import marks_of
+from mitocount.datasets.names import partners_of
 from mitocount.figures.matching import match_points
+from mitocount.slides.files import find_slides, is_slide
+from mitocount.slides.opening import open_slide
 from mitocount.slides.slide import Slide
 
 _MERGE_ENDING = re.compile("-(disputed|areas)$")  # of the further files that `merge` writes
@@ -31,6 +35,12 @@ class Source:
     annotations: Callable[[Slide], list[Annotation]]
     pixel_size: PixelSize | None = None
     case: str | None = None
+
+    def opened(self, mpp: float | None, rule: MppRule) -> AbstractContextManager[Slide]:
+        """A project's own pixel size is the slide's, unless `mpp` overrides it."""
+        if self.pixel_size and (mpp is None or rule == "fill"):
+            return open_slide(self.slide, self.pixel_size, mpp_rule="override")
+        return open_slide(self.slide, mpp, mpp_rule=rule)
 
 
 def case_of(source: Source, table: Mapping[str, CaseRow] | None, slide_is_case: bool) -> CaseRow:
@@ -66,20 +76,90 @@ def file_sources(
             files_of[key].append(file)
         unused += [] if owners else [file.name]
     for slide in slides:
-        if slide.is_file() and image_key(slide.name) not in files_of:
+        if is_slide(slide) and image_key(slide.name) not in files_of:
             raise MitocountError(
                 slide.name,
                 "no annotation file is named after it",
                 "Give one with --annotations, or leave it out",
             )
-    sources = [Source(each.name, each, partial(_read, files_of[image_key(each.name)])) for each in slides]
+    read = lru_cache(4)(read_contents)  # one file may cover every slide
+    sources = [
+        Source(
+            each.name, each, partial(_read, read, dict.fromkeys(files_of[image_key(each.name)], each.name))
+        )
+        for each in slides
+    ]
     return sources, [f"No slide was given for {listed(unused)}"] if unused else []
 
 
-def _read(files: Sequence[Path], slide: Slide) -> list[Annotation]:
+def slides_in(places: Sequence[Path]) -> dict[str, Path]:
+    """Slides and folders of slides, by names that keep their folders where they would be alike without."""
+    found = [
+        slide
+        for place in places
+        for slide in (find_slides(place) if place.is_dir() and not is_slide(place) else [place])
+    ]
+    found = list(dict.fromkeys(found))
+    times = Counter(image_key(each.name) for each in found)
+    return {(each.name if times[image_key(each.name)] == 1 else each.as_posix()): each for each in found}
+
+
+def paired_sources(
+    truth: Path, images: Sequence[Path], ignored: Path | None = None
+) -> tuple[list[Source], list[str]]:
+    """The images that have annotations in a file or folder, and notes that name the rest of both."""
+    if missing := [each for each in (truth, *images) if not each.exists()]:
+        raise MitocountError(missing[0], "there is no such file or folder", "Check the path")
+    if not (slides := slides_in(images)):
+        raise MitocountError(images[0], "it holds no slide or image", "Check --images")
+    keys, notes = set(map(image_key, slides)), []
+    files_of: dict[str, dict[Path, str]] = defaultdict(dict)
+    by_key, unnamed = defaultdict(set), set[Path]()
+    for file in annotation_files(truth) if truth.is_dir() else [truth]:
+        if ignored and file.samefile(ignored):
+            continue
+        own = file.with_name(_MERGE_ENDING.sub("", image_stem(file.name))).as_posix()
+        try:
+            named = read_contents(file, PixelSize.given(1)).image_names
+        except MitocountError as error:
+            if file == truth or image_key(own) in keys:
+                raise
+            notes.append(f"{file.name} is not used: {error.cause}")
+            continue
+        for name in named or ([*slides] if file == truth and len(slides) == 1 else [own]):
+            files_of[name][file] = name
+            by_key[image_key(name)].add(name)
+        unnamed |= set() if named else {file}
+    for name in [each for each, files in files_of.items() if set(files) <= unnamed]:
+        # A1-areas.geojson adds to the one table that names A1.svs.
+        if (
+            len(
+                others := [
+                    each for each in by_key[image_key(name)] if not set(files_of.get(each, ())) <= unnamed
+                ]
+            )
+            == 1
+        ):
+            files_of[others[0]] |= files_of.pop(name)
+    partners = partners_of(list(slides), list(files_of))
+    if not partners:
+        cause = f"it is of {listed(map(image_stem, files_of), 3) or 'no image'}, but the images are {listed(slides, 3)}"
+        raise MitocountError(truth, cause, "Name each annotation file after its image")
+    if bare := [name for name in slides if name not in partners]:
+        notes.append(f"These images have no truth, and are left out: {', '.join(bare)}")
+    if unseen := sorted(files_of.keys() - partners.values()):
+        notes.append(
+            f"These have a truth but no image, and are left out: {', '.join(map(image_stem, unseen))}"
+        )
+    read = lru_cache(4)(read_contents)
+    return [Source(n, slides[n], partial(_read, read, files_of[own])) for n, own in partners.items()], notes
+
+
+def _read(read: Callable[..., Contents], files: Mapping[Path, str], slide: Slide) -> list[Annotation]:
+    """`files` give the name that each has for the slide."""
     layers = {
-        file: only_image(read_contents(file, slide.pixel_size, slide.offset_px), slide.name, file).annotations
-        for file in files
+        file: only_image(read(file, slide.pixel_size, slide.offset_px), name, file).annotations
+        for file, name in files.items()
     }
     mitoses = {file: marks_of(layer, slide.pixel_size).mitoses for file, layer in layers.items()}
     for one, other in combinations(files, 2):

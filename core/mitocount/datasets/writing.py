@@ -21,7 +21,7 @@ from mitocount.tables.table import Columns, format_table, read_table
 Row = dict[str, Any]
 
 _QUALITY = 96
-_NUMBERS = ("x", "y", "mpp", "width", "height", "fold", "left_um", "top_um")
+_NUMBERS = ("x", "y", "mpp", "width", "height", "fold", "left_um", "top_um", "tissue_mm2")
 
 
 @dataclass

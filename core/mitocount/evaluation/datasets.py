@@ -1,6 +1,7 @@
 """Evaluating a model on a dataset."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -11,10 +12,12 @@ from mitocount.base.progress import Progress, silent
 from mitocount.datasets.dataset import Sample, read_dataset, read_samples
 from mitocount.detection.cascade import Cascade
 from mitocount.detection.detector import load_detector
-from mitocount.evaluation.pictures import sample_picture
-from mitocount.evaluation.scoring import Evaluation, evaluate_views
+from mitocount.evaluation.comparing import Comparison
+from mitocount.evaluation.leaks import flattered, learnt_cases
+from mitocount.evaluation.pictures import sample_pictures
+from mitocount.evaluation.scoring import evaluate_views
 from mitocount.evaluation.validation import LEAST_SCORE, detect_samples
-from mitocount.evaluation.views import Rule, View, as_rows
+from mitocount.evaluation.views import Rule, View, as_rows, groups_of
 from mitocount.models.folder import Model
 from mitocount.models.training_run import TrainingPlan, stored_run
 
@@ -42,41 +45,57 @@ def detections(
 ) -> Iterator[tuple[Sample, np.ndarray, np.ndarray]]:
     """As `detect_samples`, also far below the model's own thresholds."""
     own = load_detector(model, device).cascade
-    least = 0 if own.judge else min(LEAST_SCORE, own.least_score)
-    cascade = Cascade(own.detector, least, own.judge, own.judging, own.patches_at_once)
+    if isinstance(cascade := own, Cascade):  # a foreign model gives only its candidates
+        cascade = replace(own, least_score=0 if own.judge else min(LEAST_SCORE, own.least_score))
     for done, (sample, peaks, hits) in enumerate(detect_samples(cascade, samples, model.config.mpp), 1):
         peaks[:, 2] = peaks[:, 2].round(4)  # as in a result
         progress("Detecting", done, len(samples))
         yield sample, peaks, hits
 
 
-def evaluate_model(
-    model: Model,
+def evaluate_dataset(
+    models: Mapping[str, Model],
     folder: Path,
     rule: Rule | None = None,
-    *,
     split: str = "test",
     fold: int | None = None,
+    unseen_only: bool = False,
     device: str | None = None,
     progress: Progress = silent,
-) -> Evaluation:
-    """`val` and `train` are those of the fold that the model was trained for, unless one is given."""
-    run, threshold = stored_run(model), model.config.mitosis_threshold
-    plan = run.plan if run else TrainingPlan()
+) -> Comparison:
+    """`val` and `train` are those of the fold that the last trained model had, unless one is given."""
+    plans = [run.plan for run in map(stored_run, models.values()) if run]
+    plan = plans[-1] if plans else TrainingPlan()
     samples = scorable(folder, split, fold or plan.fold, plan.validate_on)
-    views = [
+    notes = ["Images that set a model's thresholds flatter it"] if split != "test" else []
+    for model in models.values():
+        if learnt := learnt_cases(model, samples, thresholds_too=split != "val"):
+            samples = [each for each in samples if each.case not in learnt]
+            if not (unseen_only and samples):
+                raise flattered(model, learnt, bool(samples))
+            notes.append(f"{model.config.name} learnt from these, so they are left out: {', '.join(learnt)}")
+    return Comparison(
+        {
+            name: evaluate_views(_views(model, samples, device, progress), rule or Rule(), notes, model)
+            for name, model in models.items()
+        }
+    )
+
+
+def _views(model: Model, samples: list[Sample], device: str | None, progress: Progress) -> list[View]:
+    return [
         View(
             sample.file,
             as_rows(sample.mitoses_um),
             as_rows(peaks[:, :2]),
             peaks[:, 2],
-            peaks[:, 2] >= threshold,
-            {"case": sample.case, "scanner": sample.scanner, "fold": str(sample.fold or "")},
-            partial(sample_picture, sample),
+            peaks[:, 2] >= model.config.mitosis_threshold,
+            groups_of(sample),
+            partial(sample_pictures, sample),
+            sample.area_mm2,
+            None if sample.slide else np.full(2, sample.mpp),
+            sample.slide,
+            sample.corner_um,
         )
         for sample, peaks, _ in detections(model, samples, device, progress)
     ]
-    notes = []
-    if split != "test":
-        notes.append("Images that a model was trained on, or that set its thresholds, flatter it")
-    return evaluate_views(views, rule or Rule(), notes, threshold)

@@ -1,27 +1,31 @@
 """Evaluating a file of predictions against a file of truth."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import shapely
 
-from mitocount.annotations.classes import meaning
-from mitocount.annotations.formats import ENDINGS, read_contents
+from mitocount.annotations.classes import FIGURES, meaning
+from mitocount.annotations.formats import annotation_files, read_contents
 from mitocount.annotations.images import by_image, image_key
 from mitocount.annotations.model import Annotation
-from mitocount.annotations.points import as_points, cell_classes, is_mitosis, mitoses_of
+from mitocount.annotations.points import as_points, is_mitosis, mitoses_of
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
 from mitocount.base.text import listed
-from mitocount.datasets.cases import read_case_table
+from mitocount.datasets.cases import CaseRow
 from mitocount.datasets.marks import is_disputed, near
-from mitocount.evaluation.names import pair_names
-from mitocount.evaluation.pictures import slide_picture
+from mitocount.datasets.names import pair_names, partners_of
+from mitocount.datasets.sources import slides_in
+from mitocount.evaluation.pictures import slide_pictures
 from mitocount.evaluation.scoring import Evaluation, evaluate_views
-from mitocount.evaluation.views import Rule, View
+from mitocount.evaluation.truth import cell_marks, mark_rows, unknown_classes
+from mitocount.evaluation.views import Rule, View, groups_of
+from mitocount.slides.opening import open_slide
+from mitocount.slides.tissue import find_tissue
 
 
 def evaluate_files(
@@ -31,10 +35,10 @@ def evaluate_files(
     rule: Rule | None = None,
     *,
     classes: Collection[str] = (),
-    cases: Path | None = None,
+    cases: Mapping[str, CaseRow] | None = None,
     images: Sequence[Path] = (),
 ) -> Evaluation:
-    """`classes` are the truth's mitoses. `images`, which may be folders, are for the galleries."""
+    """`classes` are the truth's mitoses. `images`, which may be folders, give the galleries and the area."""
     rule, pixel_size = rule or Rule(), PixelSize.given(mpp)
     marked, found = _by_image(truth, pixel_size, classes), _by_image(predictions, pixel_size)
     pairs, notes = pair_names(list(marked), list(found), truth, predictions)
@@ -42,28 +46,24 @@ def evaluate_files(
     if not mitoses_of(everything, truth, classes):
         notes.append(f"{truth.name} marks no mitosis, so only the false alarms have a meaning")
     notes += _unknown_classes(everything, truth, classes) + _checked(found, predictions)
-    table = read_case_table(cases) if cases else {}
-    paths = {
-        image_key(p.name): p
-        for each in images
-        for p in (each.rglob("*.*") if each.is_dir() else [each])
-        if _is_image(p)
-    }
+    slides, names = slides_in(images), [own or other or truth.name for own, other in pairs]
+    paths = {name: slides[slide] for name, slide in partners_of(names, list(slides)).items()}
+    if len(names) == len(slides) == 1:
+        paths = dict(zip(names, slides.values(), strict=True))
     views, ignored = [], 0
-    for own, other in pairs:
-        name, marks = own or other or truth.name, [] if own is None else marked[own]
+    for name, (own, other) in zip(names, pairs, strict=True):
+        marks = [] if own is None else marked[own]
         listed_finds = [] if other is None else found[other]
-        rows = _rows([each for each in marks if is_mitosis(each, classes)], pixel_size)
+        rows = mark_rows([each for each in marks if is_mitosis(each, classes)], pixel_size)
         finds = [e for e in listed_finds if is_mitosis(e) or meaning(e.label or "") == "candidate"]
-        placed = _rows(finds, pixel_size)
+        placed = mark_rows(finds, pixel_size)
         scores = np.array([each.measurements.get("score", math.nan) for each in finds], float)
-        disputed = _rows([e for e in marks if is_disputed(e) and not is_mitosis(e, classes)], pixel_size)
+        disputed = mark_rows([e for e in marks if is_disputed(e) and not is_mitosis(e, classes)], pixel_size)
         kept = ~near(placed[:, :2], disputed[:, :2]) | rule.hits(rows, placed, np.nan_to_num(scores, nan=1))
         ignored += int((~kept).sum())
-        key = image_key(name)
-        row, path = table.get(key), paths.get(key)
+        row, path = (cases or {}).get(image_key(name)), paths.get(name)
         if cases and not row:
-            raise MitocountError(cases, f"it does not list {name}", "Add a row for it")
+            raise MitocountError(name, "the table of cases does not list it", "Add a row for it")
         views.append(
             View(
                 name,
@@ -71,8 +71,10 @@ def evaluate_files(
                 placed[kept],
                 scores[kept],
                 np.array([is_mitosis(each) for each in finds], bool)[kept],
-                {"case": row.case, "scanner": row.scanner, "fold": str(row.fold or "")} if row else {},
-                partial(slide_picture, path, pixel_size) if path else None,
+                groups_of(row),
+                partial(slide_pictures, path, pixel_size) if path else None,
+                _tissue_mm2(path, pixel_size) if len(paths) == len(names) else None,
+                pixel_size.um,
             )
         )
     if ignored:
@@ -83,38 +85,27 @@ def evaluate_files(
 def _by_image(
     path: Path, pixel_size: PixelSize, classes: Collection[str] = ()
 ) -> dict[str, list[Annotation]]:
-    """Under "" if the file names no image. A box stays a box."""
-    contents = read_contents(path, pixel_size)
-    parts = by_image(contents, path) or ({"": contents} if contents.annotations else {})
-    marking = [*classes, *cell_classes(contents.annotations)]
-    if not as_points(contents.annotations, classes):
-        mitoses_of(contents.annotations, path)  # shapes without a class are an error
-    return {
-        name: as_points(each for each in part.annotations if not each.is_area)
-        + [each for each in part.annotations if each.is_area and as_points([each], marking)]
-        for name, part in parts.items()
-    }
-
-
-def _rows(marks: Sequence[Annotation], pixel_size: PixelSize) -> np.ndarray:
-    corners = shapely.bounds([each.geometry for each in marks]).reshape(-1, 2, 2) * pixel_size.um
-    return np.hstack([corners.mean(1), corners[:, 1] - corners[:, 0]])
+    """Under "" if the file names no image. In a folder, such a file is of the image that it is named after."""
+    marks = defaultdict(list)
+    for file in annotation_files(path) if path.is_dir() else [path]:
+        contents = read_contents(file, pixel_size)
+        own = "" if file == path else file.relative_to(path).as_posix()
+        if not as_points(contents.annotations, classes):
+            mitoses_of(contents.annotations, file)  # shapes without a class are an error
+        parts = by_image(contents, file) or ({own: contents} if own or contents.annotations else {})
+        for name, part in parts.items():
+            marks[name] += cell_marks(part.annotations, classes)
+    return marks
 
 
 def _unknown_classes(marks: Sequence[Annotation], path: Path, classes: Collection[str] = ()) -> list[str]:
-    unknown = {
-        e.label for e in marks if e.label and meaning(e.label) in ("other", "tumor") and not is_disputed(e)
-    }
-    if classes or not unknown:
-        return []
-    return [f"{path.name}: points classed as {listed(sorted(unknown))} are not taken for mitoses"]
+    unknown = sorted(unknown_classes(marks, classes))
+    return [f"{path.name}: points classed as {listed(unknown)} are not taken for mitoses"] if unknown else []
 
 
 def _checked(found: dict[str, list[Annotation]], path: Path) -> list[str]:
     finds = [each for part in found.values() for each in part]
-    if finds and all(
-        meaning(each.label or "mitosis") not in ("mitosis", "candidate", "rejected") for each in finds
-    ):
+    if finds and all(meaning(each.label or "mitosis") not in FIGURES for each in finds):
         labels = listed(sorted({each.label or "" for each in finds}))
         raise MitocountError(
             path, f"no row is labelled mitosis, only {labels}", "Label them mitosis or candidate"
@@ -122,5 +113,8 @@ def _checked(found: dict[str, list[Annotation]], path: Path) -> list[str]:
     return _unknown_classes(finds, path)
 
 
-def _is_image(path: Path) -> bool:
-    return path.suffix.lower() not in ENDINGS and not path.name.startswith(".")
+def _tissue_mm2(path: Path | None, pixel_size: PixelSize) -> float | None:
+    if path is None:
+        return None
+    with open_slide(path, pixel_size, mpp_rule="override") as slide:
+        return pixel_size.area_mm2(find_tissue(slide.name, slide.overview, slide.size_px, pixel_size))

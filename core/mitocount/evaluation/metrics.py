@@ -1,12 +1,13 @@
-"""Precision, recall and F1 from counts, and their course over thresholds."""
+"""Precision, recall, F1 and false alarms from counts, their course over thresholds, and their intervals."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaincinv
 
+LEVEL = (0.025, 0.975)
 _RESAMPLES = 2000
-_LEVEL = (0.025, 0.975)
 
 
 def f_score(hits: np.ndarray, false_alarms: np.ndarray, misses: np.ndarray, beta: float = 1) -> np.ndarray:
@@ -19,13 +20,13 @@ def _share(part: np.ndarray, rest: np.ndarray) -> np.ndarray:
 
 
 def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
-    """From hits, false alarms and misses along the last axis."""
-    hits, false_alarms, misses = np.moveaxis(counts, -1, 0)
+    """From hits, false alarms, misses and perhaps mm² along the last axis."""
+    hits, false_alarms, misses, *area = np.moveaxis(counts, -1, 0)
     return {
         "f1": f_score(hits, false_alarms, misses),
         "precision": _share(hits, false_alarms),
         "recall": _share(hits, misses),
-    }
+    } | {"false_alarms_per_mm2": false_alarms / np.maximum(mm2, 1e-12) for mm2 in area}
 
 
 class Counts(NamedTuple):
@@ -61,10 +62,34 @@ class Curve:
         index = f_score(hits, false_alarms, misses, beta).argmax()
         return float(self.thresholds[index]), Counts(*self.counts[index].tolist())
 
+    def average_precision(self) -> float:
+        """Precision at each gain in recall, without interpolation."""
+        course = rates(self.counts)
+        return float(np.diff(course["recall"], prepend=0) @ course["precision"])
+
+    def recall_at(self, false_alarms: float) -> float:
+        """The most that any threshold finds with no more false alarms than these."""
+        return float(rates(self.counts[self.counts[:, 1] <= false_alarms])["recall"].max(initial=0))
+
+
+def resampled(rows: np.ndarray) -> np.ndarray:
+    """The column sums of many bootstrap samples of the rows."""
+    rows = rows if len(rows) else np.zeros((1, rows.shape[1]))
+    kinds, numbers = np.unique(rows, axis=0, return_counts=True)  # so that order cannot matter
+    return np.random.default_rng(0).multinomial(len(rows), numbers / len(rows), _RESAMPLES) @ kinds
+
+
+def interval(values: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(values, LEVEL).tolist()
+    return low, high
+
 
 def intervals(counts: np.ndarray) -> dict[str, tuple[float, float]]:
     """95 % bootstrap intervals, from resampling the rows of counts."""
-    counts = counts if len(counts) else np.zeros((1, 3), int)
-    kinds, numbers = np.unique(counts, axis=0, return_counts=True)  # so that order cannot matter
-    drawn = np.random.default_rng(0).multinomial(len(counts), numbers / len(counts), _RESAMPLES)
-    return {key: tuple(np.quantile(each, _LEVEL).tolist()) for key, each in rates(drawn @ kinds).items()}
+    return {key: interval(each) for key, each in rates(resampled(counts)).items()}
+
+
+def rate_interval(events: float, area_mm2: float) -> tuple[float, float]:
+    """Garwood's exact 95 % interval, which knows that no false alarm in a small area proves little."""
+    low = float(gammaincinv(events, LEVEL[0])) if events else 0.0
+    return low / area_mm2, float(gammaincinv(events + 1, LEVEL[1])) / area_mm2

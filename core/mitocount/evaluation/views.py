@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import shapely
@@ -11,10 +11,13 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from mitocount.base.documents import Record
+from mitocount.datasets.cases import CaseRow
+from mitocount.datasets.dataset import Sample
 from mitocount.datasets.layout import BOX_UM
 from mitocount.figures.matching import HIT_RADIUS_UM, check_crowding, hits_by_rank
 
 LEAST_IOU = 0.5
+GROUPINGS = ("scanner", "tumor", "fold", "case")
 
 
 class Rule(Record):
@@ -55,6 +58,16 @@ class Rule(Record):
         return shapely.box(*(rows[:, :2] - half).T, *(rows[:, :2] + half).T)
 
 
+class Fields(NamedTuple):
+    """A slide's hotspot counts and their scores: by the truth, and by the model."""
+
+    true_count: int
+    count: int
+    true_score: int
+    score: int
+    full_area: bool
+
+
 @dataclass(frozen=True)
 class View:
     """Rows are x, y, width and height in µm. A point's width and height are 0."""
@@ -64,9 +77,27 @@ class View:
     found: np.ndarray
     scores: np.ndarray
     called: np.ndarray  # which finds the model calls a mitosis
-    groups: Mapping[str, str] = field(default_factory=dict)  # its case, scanner and fold, where known
-    picture: Callable[[np.ndarray], bytes] | None = None  # a JPEG of a place
+    groups: Mapping[str, str] = field(default_factory=dict)  # of `GROUPINGS`, where known
+    pictures: Callable[[np.ndarray], list[bytes]] | None = None  # a JPEG of each place
+    area_mm2: float | None = None  # of the tissue in which every mitosis is marked
+    pixel_um: np.ndarray | None = None  # of the slide, where it is known
+    slide: str = ""  # that this is a patch of
+    corner_um: tuple[float, float] = (0, 0)  # on that slide
+    fields: Fields | None = None
+
+    def place(self, xy_um: np.ndarray) -> str:
+        """Where on its slide a point is, as a viewer shows it."""
+        xy, unit = xy_um + self.corner_um, "µm"
+        if self.pixel_um is not None:
+            xy, unit = xy / self.pixel_um, "px"
+        return f"x {xy[0]:.0f}, y {xy[1]:.0f} {unit}"
 
 
 def as_rows(xy_um: np.ndarray) -> np.ndarray:
     return np.pad(xy_um, [(0, 0), (0, 2)])
+
+
+def groups_of(case: CaseRow | Sample | None) -> dict[str, str]:
+    if case is None:
+        return {}
+    return {"case": case.case, "scanner": case.scanner, "tumor": case.tumor, "fold": str(case.fold or "")}

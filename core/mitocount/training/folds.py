@@ -7,10 +7,11 @@ from pathlib import Path
 from mitocount.base.progress import Progress, silent
 from mitocount.datasets.dataset import read_dataset
 from mitocount.datasets.layout import FOLDS
-from mitocount.evaluation.datasets import evaluate_model, scorable
+from mitocount.evaluation.datasets import evaluate_dataset, scorable
 from mitocount.evaluation.scoring import Evaluation
-from mitocount.models.folder import Model, models_folder
+from mitocount.models.folder import Model
 from mitocount.models.training_run import TrainingPlan
+from mitocount.training.proving import Trial, prove, trial_folder
 from mitocount.training.team import by_leader
 
 
@@ -19,24 +20,28 @@ def train_folds(
     plan: TrainingPlan,
     name: str,
     out: Path | None,
+    rival: Model,
     train: Callable[[Path, TrainingPlan, str, Path], Model],
     device: str | None = None,
     progress: Progress = silent,
-) -> list[tuple[Model, Evaluation]]:
-    """`train` is `train_model` on its device. The models are NAME-fold1 and so on, or lie in `out`."""
+) -> list[tuple[Model, Evaluation, Trial | None]]:
+    """`train` is `train_model` on its device. The models lie in `out`, or are tried as NAME-fold1 and so on."""
     scorable(folder, "test")
     for fold in FOLDS:  # a fold that cannot validate should not show hours later
         read_dataset(folder, plan.screening, fold, plan.validate_on)
+    names = {fold: f"{name}-fold{fold}" for fold in FOLDS}
     models = [
-        train(
-            folder,
-            plan.but(fold=fold),
-            f"{name}-fold{fold}",
-            out / f"fold{fold}" if out else models_folder() / f"{name}-fold{fold}",
-        )
-        for fold in FOLDS
+        train(folder, plan.but(fold=fold), own, out / f"fold{fold}" if out else trial_folder(own))
+        for fold, own in names.items()
     ]
-    return [
-        (each, by_leader(partial(evaluate_model, each, folder, device=device, progress=progress)))
-        for each in models
-    ]
+
+    def scored(model: Model) -> tuple[Model, Evaluation, Trial | None]:
+        if out:
+            found = evaluate_dataset(
+                {name: model}, folder, unseen_only=True, device=device, progress=progress
+            )
+            return model, found.first, None
+        trial = prove(model, rival, folder, device, progress)
+        return trial.model, trial.after, trial
+
+    return [by_leader(partial(scored, each)) for each in models]

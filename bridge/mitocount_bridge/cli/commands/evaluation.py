@@ -1,8 +1,7 @@
-"""Scoring detections and models."""
+"""Validating and comparing models."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -10,94 +9,85 @@ from mitocount_bridge.cli import options
 from mitocount_bridge.cli.commands.annotations import with_notes
 from mitocount_bridge.cli.output import answer, progress_bar
 
-if TYPE_CHECKING:
-    from mitocount.evaluation.scoring import Evaluation
-
-_OF_FILES = ("truth", "predictions", "mpp", "classes", "cases", "images")
-
 
 @click.command()
-@click.option("--truth", type=options.PATH, help="The true points, in any format that convert reads.")
-@click.option("--predictions", type=options.PATH, help="Such as the table from 'mitocount detect'.")
-@click.option("--mpp", type=float, help="Pixel size in µm, of both files.")
+@click.option(
+    "--truth", type=options.PATH, help="Every mitosis marked: a file, a folder or a QuPath project."
+)
+@click.option(
+    "--images", type=options.PATH, multiple=True, help="A slide or a folder. A project has its own."
+)
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    help="Several are compared with the first.  [default: the bundled one]",
+)
+@click.option("--cases", type=options.PATH, help="A table of slide and case, and perhaps scanner and tumor.")
+@options.mpp()
+@options.override_mpp
 @click.option("--class", "classes", multiple=True, help="A class of the truth's mitoses, if not Mitosis.")
-@click.option("--cases", type=options.PATH, help="A table of slide, case, and perhaps scanner and fold.")
-@click.option("--images", type=options.PATH, multiple=True, help="An image or a folder, for the galleries.")
-@click.option("--dataset", type=options.PATH, help="Run a model on this dataset instead.")
-@click.option("--model", "models", multiple=True, help="Several give their mean.  [default: the bundled one]")
-@click.option("--split", type=click.Choice(["test", "val", "train", "all"]), default="test")
+@click.option("--scheme", default="nottingham", help="For the slides' scores; see 'mitocount schemes'.")
+@click.option("--unseen-only", is_flag=True, help="Leave out the cases that a model learnt from.")
+@click.option("--predictions", type=options.PATH, help="Score these points, not a model. It needs --mpp.")
+@click.option("--dataset", type=options.PATH, help="Score on a dataset, in place of --truth and --images.")
+@click.option(
+    "--split", type=click.Choice(["test", "val", "train", "all"]), default="test", help="Of the dataset."
+)
 @click.option("--fold", type=click.IntRange(1, 3), help="The one that is val.  [default: the model's]")
 @click.option(
-    "--match", "by", type=click.Choice(["distance", "iou"]), default="distance", help="7.5 µm, or 0.5."
+    "--match",
+    type=click.Choice(["distance", "iou"]),
+    default="distance",
+    help="A hit is within 7.5 µm, or has an IoU of 0.5.",
 )
 @click.option(
     "--box-um", type=float, help="The box around a point, for iou.  [default: the dataset's, or 16]"
 )
 @options.device
-@click.option("--out", type=options.PATH, help="A folder for the report, with its plot and galleries.")
+@click.option("--out", type=options.PATH, help="A folder for the page and its figures.")
 @options.as_json
-def evaluate(
-    dataset: Path | None,
-    models: tuple[str, ...],
-    by: str,
-    box_um: float | None,
-    out: Path | None,
-    as_json: bool,
-    **rest: Any,
-) -> None:
-    """Give precision, recall and F1: of --predictions against --truth, or of a --model on a --dataset."""
-    from mitocount.base.documents import validating
-    from mitocount.datasets.layout import BOX_UM, read_manifest
-    from mitocount.evaluation.views import Rule
+def evaluate(truth: Path | None, images: tuple[Path, ...], as_json: bool, **given: Any) -> None:
+    """Measure how well models find the mitoses that you marked, and how far their counts are off."""
+    from mitocount_bridge.projects.project import is_project
 
-    files = {key: rest.pop(key) for key in _OF_FILES}
-    lacking = [f"--{key}" for key in _OF_FILES[:3] if files[key] is None]
-    if (dataset or models) and any(files.values()):
-        raise click.UsageError("Give either --truth, --predictions and --mpp, or --dataset and --model.")
-    if not dataset and lacking:
-        raise click.UsageError(f"Missing {'--dataset' if models else ', '.join(lacking)}.")
-    with validating("the options"):
-        usual_um = read_manifest(dataset).box_um if dataset else BOX_UM
-        rule = Rule(by=by, box_um=usual_um if box_um is None else box_um)
-    if dataset:
-        from mitocount.evaluation.datasets import evaluate_model
-        from mitocount.models.folder import load_model
+    of_project = truth is not None and is_project(truth)
+    _check(truth, images, of_project, given)
+    from mitocount.evaluation.evaluating import compare
+    from mitocount.evaluation.report import REPORT_FILE, summary
 
-        loaded = {name: load_model(name) for name in models or ("fast",)}
-        with progress_bar() as progress:
-            found = {
-                name: evaluate_model(model, dataset, rule, progress=progress, **rest)
-                for name, model in loaded.items()
-            }
-        against = f"{dataset.absolute().name} ({rest['split']})"
-    else:
-        from mitocount.evaluation.files import evaluate_files
+    marked: Any = truth
+    if truth and of_project:
+        from mitocount_bridge.training.sources import project_truth
 
-        found, against = {files["predictions"].name: evaluate_files(rule=rule, **files)}, files["truth"].name
-    answer(as_json, *described(found, against, out))
+        marked, given["notes"] = project_truth(truth, images)
+        given["title"], images = truth.absolute().name, ()
+    with progress_bar() as progress:
+        found = compare(marked, images, progress=progress, **given)
+    data, text = found.as_json(), with_notes(summary(found), found.first.notes)
+    if given["out"]:
+        data["report"] = str(given["out"] / REPORT_FILE)
+        text += f"\nReport: {data['report']}"
+    answer(as_json, data, text)
 
 
-def described(
-    found: Mapping[str, "Evaluation"], against: str, out: Path | None
-) -> tuple[dict[str, Any], str]:
-    """As JSON and as text. With `out`, the reports are written."""
-    from mitocount.evaluation.report import summary, write_report
-    from mitocount.evaluation.scoring import mean_of
-
-    data, texts = {}, []
-    for number, (name, evaluation) in enumerate(found.items(), 1):
-        data[name] = evaluation.as_json()
-        title = f"{Path(name).name} on {against}"
-        text = with_notes(f"{title}\n{summary(evaluation)}", evaluation.notes)
-        if out:
-            report = write_report(evaluation, title, out if len(found) == 1 else out / str(number))
-            data[name]["report"], text = str(report), f"{text}\nReport: {report}"
-        texts.append(text)
-    if len(found) == 1:
-        return data[name], texts[0]
-    mean = mean_of(list(found.values()))
-    texts.append(f"Mean: F1 {mean['f1']:.3f}, precision {mean['precision']:.3f}, recall {mean['recall']:.3f}")
-    return {**mean, "models": data}, "\n\n".join(texts)
+def _check(truth: Path | None, images: tuple[Path, ...], of_project: bool, given: dict[str, Any]) -> None:
+    if given["dataset"]:
+        if truth or images or any(given[key] for key in ("predictions", "mpp", "classes", "cases")):
+            raise click.UsageError("A --dataset holds its own truth, images, pixel sizes and cases.")
+    elif not truth:
+        raise click.UsageError("Give --truth and --images, or a --dataset.")
+    elif given["fold"] or given["split"] != "test":
+        raise click.UsageError("--split and --fold go with --dataset.")
+    elif not given["predictions"]:
+        if not (images or of_project):
+            raise click.UsageError("Give the --images to detect on, or another tool's --predictions.")
+    elif given["models"]:
+        raise click.UsageError("Give --predictions or --model, not both.")
+    elif of_project:
+        raise click.UsageError("For --predictions, first write the truth to files with 'project export'.")
+    elif given["mpp"] is None:
+        raise click.UsageError("--predictions needs --mpp.")
 
 
 COMMANDS = [evaluate]

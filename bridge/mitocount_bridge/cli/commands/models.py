@@ -45,24 +45,29 @@ def models(context: click.Context, as_json: bool) -> None:
 @models.command()
 @click.argument("model")
 @click.option("--file", type=options.PATH, help="The publisher's file, if you have it already.")
+@click.option("--config", type=options.PATH, help="Of an ONNX file.  [default: its name, ending in .json]")
 @click.option("--name", help="Install it under this name.")
 @options.as_json
-def add(model: str, file: Path | None, name: str | None, as_json: bool) -> None:
-    """Install MODEL: the name of a published one, or a model's folder."""
-    if model not in PUBLISHED and (file or not Path(model).is_dir()):
-        raise MitocountError(
-            model,
-            "it is no published model and no folder",
-            f"Name one of {', '.join(PUBLISHED)}, perhaps with --file",
-        )
-    from mitocount.models.installing import add_folder, add_published
+def add(model: str, file: Path | None, config: Path | None, name: str | None, as_json: bool) -> None:
+    """Install MODEL: an ONNX file, a model's folder, or the name of a published one."""
+    is_onnx = model.lower().endswith(".onnx")
+    if (file and model not in PUBLISHED) or (config and not is_onnx):
+        raise click.UsageError("--file goes with a published model's name, and --config with an ONNX file.")
+    if model in PUBLISHED:
+        from mitocount.models.extras import require
 
-    with progress_bar() as progress:
-        added = (
-            add_published(model, file, name, progress)
-            if model in PUBLISHED
-            else add_folder(Path(model), name)
-        )
+        require("gpu", f"the model {model}")
+        from mitocount.models.fetching import add_published
+
+        with progress_bar() as progress:
+            added = add_published(model, file, name, progress)
+    elif is_onnx or Path(model).is_dir():
+        from mitocount.models.installing import add_folder, add_onnx
+
+        added = add_onnx(Path(model), config, name) if is_onnx else add_folder(Path(model), name)
+    else:
+        cause = "it is no ONNX file, no folder and no published model"
+        raise MitocountError(model, cause, f"Check the path, or name one of {', '.join(PUBLISHED)}")
     answer(as_json, facts(added), f"Installed\n{_lines(facts(added))}")
 
 

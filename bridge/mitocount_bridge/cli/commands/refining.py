@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from mitocount_bridge.cli import options
-from mitocount_bridge.cli.commands.training import machine, patients, trained_text
+from mitocount_bridge.cli.commands.datasets import patients
+from mitocount_bridge.cli.commands.training import machine, trained_text
 from mitocount_bridge.cli.output import answer, progress_bar
 
 _OUTCOMES = {
@@ -26,10 +27,12 @@ def refine() -> None:
 
 @refine.command()
 @click.argument("dataset", type=options.PATH)
-@options.model
+@click.option("--model", help="A model's name or folder.  [default: the bundled one]")
 @click.option("--project", type=options.PATH, required=True, help="The folder for the new QuPath project.")
 @click.option("--most", type=click.IntRange(1), default=500, help="How many to offer, surest first.")
-@click.option("--least-score", type=click.FloatRange(0, 1), default=0.0)
+@click.option(
+    "--least-score", type=click.FloatRange(0, 1), default=0.0, help="The lowest confidence to offer."
+)
 @click.option(
     "--include-test", is_flag=True, help="As Rai et al. did. It tilts the hold-out set to this model."
 )
@@ -54,7 +57,7 @@ def offer(project: Path, as_json: bool, **settings: Any) -> None:
 @click.argument("dataset", type=options.PATH)
 @click.argument("projects", nargs=-1, required=True, type=options.PATH)
 @click.option("--out", type=options.PATH, required=True, help="The folder for the dataset's next revision.")
-@click.option("--name", help="Train again, and install the new model under this name.")
+@click.option("--name", help="Train again, and install the new model under this name if it proves better.")
 @click.option(
     "--model", help="The model to improve.  [default: the one that made the offer, or the bundled one]"
 )
@@ -98,11 +101,8 @@ def apply(
         with progress_bar() as progress:
             done = retrain(out, model, name, progress=progress, **settings)
         old, new = (each.counts.figures() for each in (done.before, done.after))
-        data |= {"model": name, "split": done.split, "scores_before": old, "scores_after": new}
-        where = "hold-out set" if done.split == "test" else "validation images"
-        text += (
-            f"\n{trained_text(done.model)}\nF1 on the {where}: {old['f1']:.3f} before, {new['f1']:.3f} after"
-        )
+        data |= {"model": name, "split": "test", "scores_before": old, "scores_after": new} | done.as_json()
+        text += f"\n{trained_text(done.model)}\n{done.text()}"
     answer(as_json, data, text)
 
 

@@ -1,4 +1,4 @@
-"""From annotations to a model."""
+"""From a dataset to a model."""
 
 from functools import partial
 from pathlib import Path
@@ -7,19 +7,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mitocount_bridge.cli import options
-from mitocount_bridge.cli.commands.annotations import with_notes
-from mitocount_bridge.cli.commands.evaluation import described
+from mitocount_bridge.cli.commands.datasets import MAGNIFICATION
 from mitocount_bridge.cli.commands.models import facts
 from mitocount_bridge.cli.output import answer, progress_bar
 
 if TYPE_CHECKING:
+    from mitocount.evaluation.scoring import Evaluation
     from mitocount.models.folder import Model
+    from mitocount.training.proving import Trial
 
-patients = options.together(
-    click.option("--cases", type=options.PATH, help="A table of slide, case, and perhaps scanner and fold."),
-    click.option("--slide-is-case", is_flag=True, help="Slides without a case are each of another patient."),
-)
-_magnification = click.Choice([20, 40])
 machine = options.together(
     options.device,
     click.option(
@@ -28,71 +24,10 @@ machine = options.together(
 )
 
 
-@click.command("dataset")
-@click.argument("inputs", metavar="PROJECTS_OR_SLIDES...", nargs=-1, required=True, type=options.PATH)
-@click.option("--out", type=options.PATH, required=True, help="The folder to make.")
-@click.option(
-    "--annotations", type=options.PATH, multiple=True, help="A file or folder.  [default: beside each slide]"
-)
-@patients
-@click.option(
-    "--complete",
-    type=click.Choice(["regions", "tumor", "marked", "slide"]),
-    default="regions",
-    help="Where every mitosis is marked: in regions classed Annotated or HPF only, or also in the tumour, "
-    "in each patch with a mitosis, or everywhere.",
-)
-@click.option(
-    "--region-class", "region_classes", multiple=True, help="The class of those regions, if another."
-)
-@click.option("--class", "classes", multiple=True, help="A class of mitoses, if not Mitosis.")
-@options.tumor_class
-@options.mpp()
-@click.option("--magnification", type=_magnification, default=20)
-@click.option("--patch-px", type=int, default=512)
-@click.option(
-    "--least-tissue", type=float, default=0.75, help="The share of a training patch that is tissue."
-)
-@click.option("--box-um", type=float, default=16.0, help="The side of the box around a centroid.")
-@click.option("--test-share", type=float, default=0.2, help="Of the mitoses, for the hold-out set.")
-@click.option("--seed", type=int, default=0)
-@options.as_json
-def make(
-    inputs: tuple[Path, ...],
-    out: Path,
-    annotations: tuple[Path, ...],
-    cases: Path | None,
-    slide_is_case: bool,
-    mpp: float | None,
-    as_json: bool,
-    **settings: Any,
-) -> None:
-    """Cut patches from annotated slides, and split their patients into three folds and a hold-out set."""
-    from mitocount.base.documents import validating
-    from mitocount.datasets.cases import read_case_table
-    from mitocount.datasets.census import census, census_text
-    from mitocount.datasets.dataset import read_samples
-    from mitocount.datasets.making import make_dataset
-    from mitocount.datasets.tiling import Cutting
-    from mitocount_bridge.training.sources import gather
-
-    with validating("the options"):
-        cutting = Cutting(**settings)
-    table = read_case_table(cases) if cases else None
-    sources, notes = gather(inputs, annotations, cases)
-    with progress_bar() as progress:
-        notes += make_dataset(
-            sources, out, cutting, cases=table, slide_is_case=slide_is_case, mpp=mpp, progress=progress
-        )
-    counts = census(read_samples(out))
-    text = with_notes(f"{census_text(counts)}\nDataset: {out}", notes)
-    answer(as_json, {"out": str(out), "parts": counts, "notes": notes}, text)
-
-
 @click.command()
 @click.argument("dataset", type=options.PATH)
-@click.option("--name", help="Install the model under this name.")
-@click.option("--out", type=options.PATH, help="Write it to this folder instead.")
+@click.option("--name", help="Install it under this name, if it proves better on the hold-out set.")
+@click.option("--out", type=options.PATH, help="Write it to this folder, and do not install it.")
 @click.option("--recipe", type=click.Choice(["fast", "faster-rcnn", "retinanet"]), help="[default: fast]")
 @click.option("--start-from", metavar="MODEL", help="Fine-tune this model, such as the bundled 'fast'.")
 @click.option("--backbone", help="A timm name, or plain.  [default: the recipe's]")
@@ -106,7 +41,7 @@ def make(
     "--expert-epochs", type=int, help="Train a third stage, a small transformer, after a patch judge."
 )
 @click.option("--random-start", is_flag=True, help="Use no pretrained weights.")
-@click.option("--magnification", type=_magnification, help="[default: 40 for retinanet, else 20]")
+@click.option("--magnification", type=MAGNIFICATION, help="[default: 40 for retinanet, else 20]")
 @click.option("--patch-px", type=int, default=512, help="Of faster-rcnn's and retinanet's training images.")
 @click.option(
     "--thresholds",
@@ -137,34 +72,56 @@ def train(
     from mitocount.base.documents import validating
     from mitocount.base.progress import silent
     from mitocount.datasets.layout import read_manifest
+    from mitocount.models.extras import require
+    from mitocount.models.folder import load_model
     from mitocount.models.naming import place_for
     from mitocount.models.training_run import TrainingPlan
+    from mitocount.training.proving import check_hold_out, prove, trial_folder
 
     if folds and settings["fold"]:
         raise click.UsageError("Give --fold or --folds, not both.")
-    name, folder = place_for(name, out)
+    require("train", "training")
+    name = place_for(name, out)[0]
     with validating("the training options"):
         plan = TrainingPlan(**settings)
     read_manifest(dataset)  # before torch, which takes seconds to load
+    rival = load_model(plan.start_from)
+    if not out:
+        check_hold_out(dataset, rival, ", or train into a folder with --out")
     from mitocount.training.folds import train_folds
     from mitocount.training.run import train_model
-    from mitocount.training.team import joined, rank
+    from mitocount.training.team import by_leader, joined, rank
 
     with joined(device) as where, progress_bar() as bar:
         is_leader = rank() == 0
         progress = bar if is_leader else silent
         run = partial(train_model, device=where, licence=licence, workers=workers, progress=progress)
         if folds:
-            trained = train_folds(dataset, plan, name, out, run, device, progress)
-            data, text = described(
-                {model.config.name: scores for model, scores in trained}, "the hold-out set", None
-            )
-            text = "\n".join([*(trained_text(model) for model, _ in trained), "", text])
+            data, text = _of_folds(train_folds(dataset, plan, name, out, rival, run, device, progress))
+        elif out:
+            model = run(dataset, plan, name, out)
+            data, text = facts(model) | {"installed": False}, trained_text(model)
         else:
-            model = run(dataset, plan, name, folder)
-            data, text = facts(model), trained_text(model)
+            model = run(dataset, plan, name, trial_folder(name))
+            trial = by_leader(partial(prove, model, rival, dataset, device, progress))
+            data, text = facts(trial.model) | trial.as_json(), f"{trained_text(trial.model)}\n{trial.text()}"
     if is_leader:
         answer(as_json, data, text)
+
+
+def _of_folds(trained: "list[tuple[Model, Evaluation, Trial | None]]") -> tuple[dict[str, Any], str]:
+    from mitocount.evaluation.report import figure_text
+    from mitocount.evaluation.scoring import mean_of
+
+    mean = mean_of([scores for _, scores, _ in trained])
+    models = {model.config.name: scores.as_json() for model, scores, _ in trained}
+    texts = [
+        f"{trained_text(model)}\n" + (trial.text() if trial else f"Held-out F1: {figure_text(scores, 'f1')}")
+        for model, scores, trial in trained
+    ]
+    texts.append(f"Mean: F1 {mean['f1']:.3f}, precision {mean['precision']:.3f}, recall {mean['recall']:.3f}")
+    installed = [model.config.name for model, _, trial in trained if trial and trial.installed]
+    return {**mean, "models": models, "installed": installed}, "\n\n".join(texts)
 
 
 def trained_text(model: "Model") -> str:
@@ -177,4 +134,4 @@ def trained_text(model: "Model") -> str:
     )
 
 
-COMMANDS = [make, train]
+COMMANDS = [train]

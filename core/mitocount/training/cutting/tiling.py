@@ -1,5 +1,5 @@
-"""A documented name of `mitocount.datasets.tiling`."""
+"""A documented name of `mitocount.datasets.cutting`."""
 
-from mitocount.datasets.tiling import Cutting
+from mitocount.datasets.cutting import Cutting
 
 __all__ = ["Cutting"]

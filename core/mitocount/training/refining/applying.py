@@ -47,6 +47,6 @@ def refine_dataset(folder: Path, reviews: Sequence[SheetReview | SlideReview], o
             if isinstance(review, SheetReview):
                 revision.take_sheet(review.name, review.cells, review.marks)
             else:
-                with open_slide(review.slide, review.pixel_size) as slide:
+                with open_slide(review.slide, review.pixel_size, mpp_rule="override") as slide:
                     revision.take_slide(slide, review.case, review.marks)
         draft.manifest = draft.manifest.but(verdicts=dict(revision.outcomes))

@@ -12,6 +12,7 @@ from mitocount.annotations.images import image_key
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import plain
 from mitocount.datasets.cases import CaseRow
+from mitocount.datasets.cutting import check_slide, cut_crop
 from mitocount.datasets.dataset import Sample, pixels_around
 from mitocount.datasets.layout import (
     IMAGE_COLUMNS,
@@ -23,7 +24,6 @@ from mitocount.datasets.layout import (
     case_key,
 )
 from mitocount.datasets.marks import Marks
-from mitocount.datasets.tiling import check_slide, cut_crop
 from mitocount.datasets.writing import DatasetDraft, Row, read_rows
 from mitocount.figures.matching import HIT_RADIUS_UM
 from mitocount.slides.slide import Slide

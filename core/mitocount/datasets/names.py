@@ -1,4 +1,4 @@
-"""Telling which image of the predictions is which image of the truth."""
+"""Telling which image in one list of names is which in another."""
 
 import re
 from collections import defaultdict
@@ -20,15 +20,8 @@ def pair_names(
         return [*((name, None) for name in marked), *((None, name) for name in found)] or [(None, None)], []
     if "" in marked or "" in found:
         return _with_unnamed(marked, found, truth, predictions)
-    partners = _best(found, marked)
-    backwards = _best(marked, found)
-    pairs: list[Pair] = []
-    for name in found:
-        mutual = [each for each in partners[name] if name in backwards[each]]
-        if len(mutual) > 1 or (mutual and len(backwards[mutual[0]]) > 1):
-            alike = listed(mutual if len(mutual) > 1 else backwards[mutual[0]])
-            raise MitocountError(name, f"it could be any of {alike}", "Name the images alike in both files")
-        pairs.append((mutual[0] if mutual else None, name))
+    partners = partners_of(found, marked)
+    pairs: list[Pair] = [(partners.get(name), name) for name in found]
     paired = {own for own, _ in pairs if own}
     if not paired:
         raise MitocountError(
@@ -42,6 +35,18 @@ def pair_names(
     if unseen := [name for name in marked if name not in paired]:
         notes.append(f"There are no predictions for {listed(unseen)}, so mitoses there are misses")
     return pairs + [(name, None) for name in unseen], notes
+
+
+def partners_of(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
+    """One to one. A name without a partner is absent."""
+    forwards, backwards, partners = _best(names, others), _best(others, names), {}
+    for name in names:
+        mutual = [each for each in forwards[name] if name in backwards[each]]
+        if len(mutual) > 1 or (mutual and len(backwards[mutual[0]]) > 1):
+            alike = listed(mutual if len(mutual) > 1 else backwards[mutual[0]])
+            raise MitocountError(name, f"it could be any of {alike}", "Give each image one name of its own")
+        partners |= {name: each for each in mutual}
+    return partners
 
 
 def _best(names: Sequence[str], others: Sequence[str]) -> dict[str, list[str]]:

@@ -9,12 +9,13 @@ import shapely
 from pydantic import Field
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.annotations.classes import is_complete, meaning
+from mitocount.annotations.classes import class_key, is_complete, meaning
 from mitocount.annotations.model import Annotation
 from mitocount.annotations.regions import drawn_areas, outline_of
+from mitocount.annotations.roles import Role
 from mitocount.base.documents import Record
 from mitocount.base.errors import MitocountError
-from mitocount.base.frames import MAGNIFICATIONS
+from mitocount.base.frames import MAGNIFICATIONS, UM2_PER_MM2
 from mitocount.base.geometry import only_areas, union_of_cells, valid_area
 from mitocount.base.text import plain
 from mitocount.base.threads import in_threads
@@ -32,6 +33,7 @@ class Cutting(Record):
     complete: Literal["regions", "tumor", "marked", "slide"] = "regions"
     region_classes: tuple[str, ...] = ()
     tumor_classes: tuple[str, ...] = ()
+    class_roles: dict[str, Role] = Field(default_factory=dict)
     classes: tuple[str, ...] = ()
     magnification: Literal[20, 40] = 20
     patch_px: int = Field(512, ge=_LEAST_SIDE_PX, le=2048)
@@ -65,15 +67,24 @@ def complete_areas(
         return label in wanted if wanted else is_complete(label)
 
     regions = union(each for each in areas if is_region(plain(each.label or "")))
-    excluded = union(each for each in areas if meaning(each.label or "") == "excluded")
+    roles = {class_key(label): role for label, role in cutting.class_roles.items()}
+
+    def role_of(area: Annotation) -> str:
+        return roles.get(class_key(area.label or ""), meaning(area.label or ""))
+
+    excluded = union(each for each in areas if role_of(each) == "excluded")
     whole, step_um = to_um(shapely.box(0, 0, *slide.size_px)), cutting.patch_px * cutting.mpp
     more = whole if cutting.complete == "slide" else regions
     if cutting.complete == "marked":
         more = union_of_cells(mitoses_um // step_um, step_um)
     elif cutting.complete == "tumor" and (
-        regions.is_empty or any(meaning(a.label or "") == "tumor" for a in areas)
+        regions.is_empty or any(role_of(each) == "tumor" for each in areas)
     ):
-        more = to_um(outline_of(annotations, slide.name, cutting.tumor_classes).polygon_px)
+        more = to_um(
+            outline_of(
+                annotations, slide.name, cutting.tumor_classes, class_roles=cutting.class_roles
+            ).polygon_px
+        )
     allowed = whole.difference(excluded)
     return only_areas(regions.intersection(allowed)), only_areas(regions.union(more).intersection(allowed))
 
@@ -106,6 +117,10 @@ def check_slide(slide: Slide, marks: Marks, mpp: float) -> None:
         raise MitocountError(
             slide.name, f"its pixels of {own:.2f} µm are too coarse for 40×", "Cut it at 20×"
         )
+    check_marks(slide, marks)
+
+
+def check_marks(slide: Slide, marks: Marks) -> None:
     xy_px = np.vstack(marks) / slide.pixel_size.um
     if len(off := xy_px[((xy_px < 0) | (xy_px > slide.size_px)).any(1)]):
         raise MitocountError(
@@ -116,7 +131,13 @@ def check_slide(slide: Slide, marks: Marks, mpp: float) -> None:
 
 
 def cut_slide(
-    draft: DatasetDraft, slide: Slide, tiles: Iterable[Tile], marks: Marks, mpp: float, **columns: Any
+    draft: DatasetDraft,
+    slide: Slide,
+    tiles: Iterable[Tile],
+    tissue_um: BaseGeometry,
+    marks: Marks,
+    mpp: float,
+    **columns: Any,
 ) -> None:
     left = [np.ones(len(each), bool) for each in marks]
 
@@ -138,7 +159,10 @@ def cut_slide(
         others = others[((others >= low - MERGE_RADIUS_UM) & (others <= high + MERGE_RADIUS_UM)).all(1)]
         reaching = others[shapely.dwithin(tile.area_um, shapely.points(others), MERGE_RADIUS_UM)]
         own = own._replace(unsure=np.vstack([own.unsure, reaching]))
-        draft.add(pixels, mpp, tile.corner_um, own, **columns, slide=slide.name, labels="complete")
+        mm2 = round(tissue_um.intersection(tile.area_um).area / UM2_PER_MM2, 6)
+        draft.add(
+            pixels, mpp, tile.corner_um, own, **columns, slide=slide.name, labels="complete", tissue_mm2=mm2
+        )
         left = [free & ~chosen for free, chosen in zip(left, inside, strict=True)]
     for kind, (points_um, free) in enumerate(zip(marks, left, strict=True)):
         # An unsure point outside the complete patches could teach nothing.

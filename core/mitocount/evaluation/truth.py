@@ -1,0 +1,89 @@
+"""What annotations say is true of a slide: where every mitosis is marked, and which they are."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from mitocount.annotations.classes import is_complete, meaning
+from mitocount.annotations.model import MARK, Annotation
+from mitocount.annotations.points import as_points, cell_classes, is_mitosis, mitoses_of
+from mitocount.annotations.regions import drawn_areas
+from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
+from mitocount.base.geometry import only_areas, valid_area
+from mitocount.datasets.cutting import check_marks
+from mitocount.datasets.marks import is_disputed, is_unjudged, marks_of, without_copies
+from mitocount.slides.slide import Slide
+from mitocount.slides.tissue import find_tissue
+
+
+class Truth(NamedTuple):
+    pixel_size: PixelSize
+    rows: np.ndarray  # as in a `View`
+    disputed_um: np.ndarray
+    area_px: BaseGeometry  # in which every mitosis is marked
+    tissue_px: BaseGeometry  # that area, less glass
+    unknown_classes: Collection[str]
+
+
+def truth_of(
+    slide: Slide, annotations: Sequence[Annotation], classes: Collection[str] = ()
+) -> Truth | MitocountError:
+    """An error that is returned says why this slide cannot take part. One that is raised is a fault."""
+    size, areas = slide.pixel_size, drawn_areas(annotations)
+    marks = cell_marks([each for each in annotations if not is_unjudged(each)], classes)
+    regions = [each for each in areas if is_complete(each.label or "")]
+    if not regions and any(map(is_unjudged, annotations)) and all(MARK in each.metadata for each in marks):
+        cause = "it has verdicts on some of the detector's figures, and no mitosis that a person marked"
+        return MitocountError(slide.name, cause, "Mark every mitosis in an area classed Annotated")
+    mitoses_of([*marks, *(() if regions or marks else _unclassed(areas))], slide.name, classes)
+    check_marks(slide, marks_of(marks, size, classes))
+
+    def union(chosen: Sequence[Annotation]) -> BaseGeometry:
+        return shapely.union_all([valid_area(each.geometry) for each in chosen])
+
+    area_px = shapely.box(0, 0, *slide.size_px)
+    if regions := regions or [each for each in areas if meaning(each.label or "") == "tumor"]:
+        area_px = area_px.intersection(union(regions))
+    area_px = only_areas(
+        area_px.difference(union([a for a in areas if meaning(a.label or "") == "excluded"]))
+    )
+    try:
+        tissue_px = only_areas(
+            find_tissue(slide.name, slide.overview, slide.size_px, size).intersection(area_px)
+        )
+    except MitocountError as error:
+        return error
+    if tissue_px.is_empty:
+        return MitocountError(slide.name, "its annotated area holds no tissue", "Check the annotations")
+    rows = mark_rows([each for each in marks if is_mitosis(each, classes)], size)
+    rows = rows[without_copies(rows[:, :2])]
+    inside = shapely.intersects_xy(area_px, rows[:, :2] / size.um)
+    disputed = mark_rows([e for e in marks if is_disputed(e) and not is_mitosis(e, classes)], size)
+    doubtful_um = np.vstack([disputed, rows[~inside]])[:, :2]
+    return Truth(size, rows[inside], doubtful_um, area_px, tissue_px, unknown_classes(marks, classes))
+
+
+def _unclassed(areas: Sequence[Annotation]) -> list[Annotation]:
+    """These may be boxes around mitoses, which must not pass for a slide without any."""
+    return [each for each in areas if not each.label]
+
+
+def cell_marks(annotations: Sequence[Annotation], classes: Collection[str] = ()) -> list[Annotation]:
+    """One annotation for each marked cell. A box stays a box."""
+    marking = [*classes, *cell_classes(annotations)]
+    boxes = [each for each in annotations if each.is_area and as_points([each], marking)]
+    return as_points(each for each in annotations if not each.is_area) + boxes
+
+
+def mark_rows(marks: Sequence[Annotation], pixel_size: PixelSize) -> np.ndarray:
+    corners = shapely.bounds([each.geometry for each in marks]).reshape(-1, 2, 2) * pixel_size.um
+    return np.hstack([corners.mean(1), corners[:, 1] - corners[:, 0]])
+
+
+def unknown_classes(marks: Sequence[Annotation], classes: Collection[str] = ()) -> set[str]:
+    labels = {each.label for each in marks if each.label and not is_disputed(each)}
+    return set() if classes else {label for label in labels if meaning(label) in ("other", "tumor")}
