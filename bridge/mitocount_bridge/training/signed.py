@@ -1,0 +1,75 @@
+"""Signed reviews, from QuPath projects and from the folders that `count` and `batch` write."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from mitocount.adaptation.evidence import Review
+from mitocount.annotations.images import image_key
+from mitocount.annotations.model import MARK
+from mitocount.annotations.points import as_points, is_mitosis
+from mitocount.base.errors import MitocountError
+from mitocount.base.progress import Progress, silent
+from mitocount.base.text import listed
+from mitocount.datasets.cases import CaseRow
+from mitocount.datasets.sources import slides_in
+from mitocount.results.folder import RESULT_FILE
+from mitocount.results.result import Result
+from mitocount.slides.opening import open_slide
+from mitocount.slides.slide import Slide
+from mitocount_bridge.projects import AnnotatedImage, annotated_images
+from mitocount_bridge.projects.project import is_project
+
+_LEAST_MARKED = 5
+
+
+def gather_reviews(
+    places: Sequence[Path],
+    images: Sequence[Path] = (),
+    cases: Mapping[str, CaseRow] | None = None,
+    progress: Progress = silent,
+) -> tuple[list[Review], list[str]]:
+    """With notes on what was left out. A slide is sought among `images`, and then where it was."""
+    slides, reviews, marked = list(slides_in(images).values()), [], []
+
+    def add(result: Result, usual: Path | None, case: str | None) -> None:
+        key = image_key(result.slide.name)
+        paths = [each for each in slides if image_key(each.name) == key] + ([usual] if usual else [])
+        row = (cases or {}).get(key)
+        reviews.append(Review(result, partial(_opened, result, paths) if paths else None, row.case if row else case))
+        progress("Reading the reviews", len(reviews), len(reviews) + 1)
+
+    for place in dict.fromkeys(places):
+        if is_project(place):
+            for each in annotated_images(place):
+                if each.result and _is_annotated(each, each.result):
+                    marked.append(each.image.name)
+                elif each.result:
+                    add(each.result, each.image.slide, each.image.stated_case)
+            continue
+        if not (files := [place] if place.is_file() else sorted(place.rglob(RESULT_FILE))):
+            cause = f"it is no QuPath project, and holds no {RESULT_FILE}"
+            raise MitocountError(place, cause, "Give a project, or a folder that count or batch wrote")
+        for file in files:
+            result = Result.load(file)
+            beside = file.absolute().parent.parent / result.slide.name
+            add(result, beside if beside.exists() else None, None)
+    reason = "most of their mitoses were marked by hand, which suits 'mitocount evaluate'"
+    return reviews, [f"Left out, as {reason}: {listed(marked)}"] if marked else []
+
+
+def _is_annotated(image: AnnotatedImage, result: Result) -> bool:
+    """Such points confirm the detector's true figures and reject no false one, which would mislead."""
+    own = sum(map(is_mitosis, as_points(each for each in image.annotations if MARK not in each.metadata)))
+    return own >= max(_LEAST_MARKED, sum(each.is_confirmed for each in result.all_figures) / 2)
+
+
+@contextmanager
+def _opened(result: Result, paths: Sequence[Path]) -> Iterator[Slide]:
+    for path in filter(Path.exists, paths):
+        with open_slide(path, result.pixel_size, mpp_rule="override") as slide:
+            if result.is_of(slide):
+                yield slide
+                return
+    raise MitocountError(result.slide.name, "its slide is not found", "Give its folder with --images")

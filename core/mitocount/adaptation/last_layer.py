@@ -1,0 +1,50 @@
+"""Refitting the last layer of a model's last network to a laboratory's verdicts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mitocount.adaptation.chances import logistic
+from mitocount.adaptation.fitting import folds_of
+
+_SHIFT_SPREAD = 2.0  # how far, in logits, a figure is expected to move
+_LEAST_VERDICTS = 100
+_LEAST_GAIN = 0.02  # of the log loss
+
+
+class Refit(NamedTuple):
+    weights: np.ndarray
+    held_out: np.ndarray  # for each slide, the weights that the other cases give
+
+
+def refit(
+    features: Sequence[np.ndarray], logits: Sequence[np.ndarray], verdicts: Sequence[np.ndarray], cases: np.ndarray
+) -> Refit | None:
+    """Of each slide's judged figures. None unless it predicts held-out cases' verdicts better than `logits`."""
+    rows, offset, truth = np.vstack(features), np.concatenate(logits), np.concatenate(verdicts)
+    slides = np.repeat(np.arange(len(cases)), [len(each) for each in features])
+    seen = ~np.isnan(rows).any(1)
+    rows, offset, truth, slides = rows[seen].astype(float), offset[seen], truth[seen], slides[seen]
+    if len(rows) < _LEAST_VERDICTS or len(set(cases[slides])) < 3:
+        return None
+    held_out = np.array([np.zeros(rows.shape[1])] * len(cases))
+    for held in folds_of(cases):
+        others = ~held[slides]
+        held_out[held] = _weights(rows[others], offset[others], truth[others])
+    before, after = (
+        np.bincount(cases[slides], np.logaddexp(0, each) - truth * each)
+        for each in (offset, offset + (rows * held_out[slides]).sum(1))
+    )
+    gains = before - after
+    if gains.sum() <= max(_LEAST_GAIN * before.sum(), 2 * gains.std(ddof=1) * np.sqrt(len(gains))):
+        return None
+    return Refit(_weights(rows, offset, truth), held_out)
+
+
+def _weights(rows: np.ndarray, offset: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    # The usual figure is not moved, so those that never reach the last network stay on the same scale.
+    usual = rows.mean(0) / max(np.linalg.norm(rows.mean(0)), 1e-12)
+    rest = rows - np.outer(rows @ usual, usual)
+    spread = _SHIFT_SPREAD / max(np.sqrt(rest.var(0).sum()), 1e-12)
+    return logistic(rest, truth, np.tile((0, spread), (rows.shape[1], 1)), offset=offset)[0]

@@ -1,0 +1,95 @@
+"""Whether an adapted model is better, and what came of adapting, in plain words."""
+
+import math
+
+import numpy as np
+
+from mitocount.adaptation.fitting import HeldOut, Outcome
+from mitocount.base.documents import Record
+
+LEAST_CASES, LEAST_MITOSES = 5, 30
+_SURE = 0.05  # the share of the draws that may speak against a gain
+_LEAST_CHANGED = 10  # verdicts, so that a gain never rests on estimates alone
+_LEAST_F1, _LEAST_COUNT = 0.01, 0.05  # smaller gains are not worth a change of model
+_HOPELESS = 10  # times as many cases
+
+
+class Figures(Record):
+    """Estimated for the whole of the reviewed slides."""
+
+    f1: float
+    count_error: float
+    false_alarms_per_mm2: float
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "Figures":
+        return cls(**{key: round(float(np.median(each)), 4) for key, each in outcome._asdict().items()})
+
+
+class Adapted(Record):
+    installed: bool = False
+    model: str | None = None  # the name to count with
+    text: str = ""
+    started_from: str
+    slides: int
+    cases: int
+    confirmed: int
+    rejected: int
+    more_cases: int | None = None  # that it would take, where more would help
+    last_layer: bool = False
+    before: Figures | None = None
+    after: Figures | None = None
+    notes: tuple[str, ...] = ()
+
+
+def cases_lacking(cases: int, confirmed: int) -> int:
+    """Before anything can be tried. Further cases are taken to be like these."""
+    for_mitoses = math.ceil((LEAST_MITOSES - confirmed) / max(confirmed / max(cases, 1), 1)) if cases else 0
+    return max(LEAST_CASES - cases, for_mitoses, 0)
+
+
+def cases_to_prove(tried: HeldOut, cases: int) -> int | None:
+    """0 if it is better: in F1 or in its count, and no worse in the other. None if more would not show that."""
+    f1 = tried.after.f1 - tried.before.f1
+    count = np.abs(tried.before.count_error) - np.abs(tried.after.count_error)
+    times = []
+    for gain, least, other, slack in ((f1, _LEAST_F1, count, _LEAST_COUNT), (count, _LEAST_COUNT, f1, 0)):
+        low, middle = np.quantile(gain, (_SURE, 0.5))
+        if middle >= least and np.median(other) >= -slack:
+            # An interval narrows with the root of the data.
+            times.append(max(((middle - low) / middle) ** 2, _LEAST_CHANGED / max(tried.changed_verdicts, 1)))
+    return None if not times or min(times) > _HOPELESS else max(0, math.ceil((min(times) - 1) * cases))
+
+
+def worded(done: Adapted) -> Adapted:
+    lines = [
+        f"{_some(done.slides, 'signed slide')} of {_some(done.cases, 'case')}, with {done.confirmed:,} confirmed "
+        f"and {done.rejected:,} rejected figures."
+    ]
+    if done.before and done.after:
+        lines.append("Estimated for the whole of each slide, with its case held out:")
+        lines += [_line(done.started_from, done.before), _line("adapted", done.after)]
+    more = _some(done.more_cases or 0, "more case")
+    if done.installed:
+        refitted = ", and its last layer is refitted" if done.last_layer else ""
+        lines.append(
+            f"Installed as {done.model}. Its confidences, thresholds and false-alarm rate are now this "
+            f"laboratory's{refitted}. Choose it as the model for new counts."
+        )
+    elif not done.before:
+        needs = f"{LEAST_CASES} cases and {LEAST_MITOSES} confirmed mitoses"
+        lines.append(f"Nothing was installed: it takes at least {needs}. Review and sign about {more}.")
+    elif done.more_cases:
+        lines.append(f"Nothing was installed: the gain may be chance. Review and sign about {more}.")
+    else:
+        lines.append(f"Nothing was installed: adapting brings no clear gain here. Keep {done.started_from}.")
+    return done.but(text="\n".join([*lines, *(f"Note: {each}." for each in done.notes)]))
+
+
+def _line(name: str, figures: Figures) -> str:
+    off = f"counts {100 * abs(figures.count_error):.0f} % too {'many' if figures.count_error > 0 else 'few'}"
+    return f"  {name}: {off}, F1 {figures.f1:.2f}, {figures.false_alarms_per_mm2:.1f} false alarms per mm²"
+
+
+def _some(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
