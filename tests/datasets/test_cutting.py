@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
 from mitocount.base.frames import PixelSize
-from mitocount.datasets.cases import TEST, CaseRow, split_cases
+from mitocount.datasets.cases import TEST, CaseRow
 from mitocount.datasets.dataset import load_pixels, read_samples
+from mitocount.datasets.folds import split_cases
 from mitocount.datasets.marks import Marks
 from mitocount.slides.pyramid import write_image
 from mitocount.training.refining.applying import SlideReview, refine_dataset

@@ -7,7 +7,7 @@ import pytest
 
 from mitocount import MitocountError
 from mitocount.datasets.dataset import load_pixels, read_dataset, read_samples
-from mitocount.evaluation.datasets import evaluate_model
+from mitocount.evaluation.datasets import evaluate_dataset
 from mitocount.evaluation.validation import choose_thresholds, open_area_mm2
 from mitocount.models.training_run import TrainingPlan
 from training_support import dataset, disc_model  # noqa: F401
@@ -54,7 +54,7 @@ def test_a_model_is_evaluated_on_the_split_that_it_was_trained_with(dataset, dis
     run = SimpleNamespace(plan=TrainingPlan(validate_on=("P3",)))
     monkeypatch.setattr("mitocount.evaluation.datasets.stored_run", lambda _: run)
     for split, cases in (("val", ["P1", "P3"]), ("train", ["P0", "P2"])):
-        assert list(evaluate_model(disc_model, dataset, split=split).groups["case"]) == cases
+        assert list(evaluate_dataset({"": disc_model}, dataset, split=split).first.groups["case"]) == cases
 
 
 def test_a_crop_gives_false_alarms_little_room(dataset):
@@ -88,7 +88,7 @@ def test_a_model_is_scored_on_complete_hold_out_images_without_disputed_points(d
     x, y = read_samples(dataset)[4].mitoses_um[0] * 2
     edit(dataset / "points.csv", f"\n4.png,{x:.0f},{y:.0f},mitosis", f"\n4.png,{x},{y},unsure")
     edit(dataset / "images.csv", "test,complete,B", "test,noisy,B")
-    evaluation = evaluate_model(disc_model, dataset)
+    evaluation = evaluate_dataset({"": disc_model}, dataset).first
     assert evaluation.counts == (7 * 3 - 1, 0, 0)
     assert list(evaluation.groups["case"]) == ["P4", "P5"]
 

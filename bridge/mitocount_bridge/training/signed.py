@@ -37,7 +37,9 @@ def gather_reviews(
         key = image_key(result.slide.name)
         paths = [each for each in slides if image_key(each.name) == key] + ([usual] if usual else [])
         row = (cases or {}).get(key)
-        reviews.append(Review(result, partial(_opened, result, paths) if paths else None, row.case if row else case))
+        reviews.append(
+            Review(result, partial(_opened, result, paths) if paths else None, row.case if row else case)
+        )
         progress("Reading the reviews", len(reviews), len(reviews) + 1)
 
     for place in dict.fromkeys(places):

@@ -31,7 +31,7 @@ def gather(
 
 
 def project_truth(project: Path, images: Sequence[Path] = ()) -> tuple[list[Source], list[str]]:
-    """For `evaluate`, with notes on what was left out. `images` pick among the slides, or stand in if they moved."""
+    """With notes on what was left out. `images` pick among the slides, and stand in if those moved."""
     slides, found = slides_in(images), list(annotated_images(project))
     names = [(each.image.slide.as_posix() if each.image.slide else each.image.name) for each in found]
     partners = partners_of(names, list(slides))
@@ -58,7 +58,7 @@ def project_truth(project: Path, images: Sequence[Path] = ()) -> tuple[list[Sour
             project, cause, "Mark every mitosis in QuPath and save, or give the slides' --images"
         )
     lists = {
-        "These have no marks, and are left out (an area classed Annotated says that there are none)": unmarked,
+        "These have neither a mitosis nor an area classed Annotated, and are left out": unmarked,
         "These have a truth but no image, and are left out": unseen,
         "These images are not in the project, and are left out": sorted(slides.keys() - partners.values()),
     }

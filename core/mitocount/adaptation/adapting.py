@@ -65,7 +65,10 @@ def adapt(
         try:
             refitted = _refitted(signed, chances, cases, load_detector(base, device), progress)
         except MitocountError as error:
-            refitted, done = None, done.but(notes=(*done.notes, f"The last layer stays, as {error.subject}: {error.cause}"))
+            refitted, done = (
+                None,
+                done.but(notes=(*done.notes, f"The last layer stays, as {error.subject}: {error.cause}")),
+            )
         if refitted:
             other = held_out(refitted[0], cases, areas_mm2, share)
             if cases_to_prove(other, done.cases) == 0 and _gain(other) > _gain(tried):
@@ -74,7 +77,12 @@ def adapt(
     done = done.but(before=Figures.of(tried.before), after=Figures.of(tried.after), more_cases=more or None)
     if more == 0:
         config = _adapted(base.config, best_setting(chances, share), weights, tried, signed)
-        install(replace(base, config=config.but(validation=config.validation | {"candidate_recall": round(share, 4)})), name)
+        install(
+            replace(
+                base, config=config.but(validation=config.validation | {"candidate_recall": round(share, 4)})
+            ),
+            name,
+        )
         done = done.but(installed=True, model=name, last_layer=weights is not None)
     return worded(done)
 
@@ -138,7 +146,11 @@ def _gain(tried: HeldOut) -> float:
 
 
 def _adapted(
-    config: ModelConfig, setting: Setting, weights: np.ndarray | None, tried: HeldOut, reviews: Sequence[Review]
+    config: ModelConfig,
+    setting: Setting,
+    weights: np.ndarray | None,
+    tried: HeldOut,
+    reviews: Sequence[Review],
 ) -> ModelConfig:
     """It offers the same candidates as before."""
     was, (threshold, scale, bias) = config.correction, setting

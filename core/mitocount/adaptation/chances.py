@@ -29,7 +29,9 @@ def logistic(
 
     def cost(fit: np.ndarray) -> float:
         logits = terms @ fit + offset
-        return np.sum(weights * (np.logaddexp(0, logits) - truth * logits)) + stiffness @ (fit - means) ** 2 / 2
+        return (
+            np.sum(weights * (np.logaddexp(0, logits) - truth * logits)) + stiffness @ (fit - means) ** 2 / 2
+        )
 
     fit = means.copy()
     for _ in range(50):

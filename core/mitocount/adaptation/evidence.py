@@ -82,7 +82,9 @@ def surroundings(xy_um: np.ndarray, scores: np.ndarray) -> np.ndarray:
     def nearby(values: np.ndarray) -> np.ndarray:
         grid = np.zeros((rows.max() + 1, columns.max() + 1))
         np.add.at(grid, (rows, columns), values)
-        return cv2.sepFilter2D(grid, -1, kernel, kernel, borderType=cv2.BORDER_CONSTANT)[rows, columns] - values
+        return (
+            cv2.sepFilter2D(grid, -1, kernel, kernel, borderType=cv2.BORDER_CONSTANT)[rows, columns] - values
+        )
 
     summed, number = nearby(scores) + 1, nearby(np.ones(len(scores))) + 1 / max(scores.mean(), 1e-4)
     logs = np.log(np.column_stack([summed, summed / number]))

@@ -1,4 +1,4 @@
-"""Choosing a laboratory's threshold and confidences, and trying that choice on cases that had no part in it."""
+"""Choosing a laboratory's threshold and confidences, and trying that choice on held-out cases."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

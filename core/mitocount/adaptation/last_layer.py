@@ -19,9 +19,12 @@ class Refit(NamedTuple):
 
 
 def refit(
-    features: Sequence[np.ndarray], logits: Sequence[np.ndarray], verdicts: Sequence[np.ndarray], cases: np.ndarray
+    features: Sequence[np.ndarray],
+    logits: Sequence[np.ndarray],
+    verdicts: Sequence[np.ndarray],
+    cases: np.ndarray,
 ) -> Refit | None:
-    """Of each slide's judged figures. None unless it predicts held-out cases' verdicts better than `logits`."""
+    """Of each slide's judged figures. None unless it predicts held-out verdicts better than `logits`."""
     rows, offset, truth = np.vstack(features), np.concatenate(logits), np.concatenate(verdicts)
     slides = np.repeat(np.arange(len(cases)), [len(each) for each in features])
     seen = ~np.isnan(rows).any(1)

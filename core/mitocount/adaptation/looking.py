@@ -45,7 +45,11 @@ def sampled(slide: Evidence, most: int = MOST_SAMPLED) -> Evidence:
     """The judged first. A smaller sample is a part of a larger one."""
     rng, parts, weights = np.random.default_rng(0), [], []
     # The weak figures are the most, and matter least to the threshold.
-    for kind, share in ((slide.judged, 1), (~slide.judged & slide.called, 0.5), (~slide.judged & ~slide.called, 0.5)):
+    for kind, share in (
+        (slide.judged, 1),
+        (~slide.judged & slide.called, 0.5),
+        (~slide.judged & ~slide.called, 0.5),
+    ):
         parts.append(rng.permutation(np.flatnonzero(kind))[: max(1, int(share * most))])
         weights += [kind.sum() / max(len(parts[-1]), 1)] * len(parts[-1])
     return slide.rows(np.concatenate(parts), np.array(weights))
@@ -69,7 +73,9 @@ def features_at(source: PixelSource, xy_um: np.ndarray, detector: Detector) -> n
 def _boxes(xy_um: np.ndarray, model: Model) -> list[Box]:
     config = model.config
     side = max(each.patch_px for each in (config.judging, config.consulting) if each)
-    return [(corner, (side, side), config.mpp) for corner in (np.rint(xy_um / config.mpp) - side / 2) * config.mpp]
+    return [
+        (corner, (side, side), config.mpp) for corner in (np.rint(xy_um / config.mpp) - side / 2) * config.mpp
+    ]
 
 
 def detected_again(result: Result, source: PixelSource, detector: Detector) -> Evidence:
@@ -90,7 +96,9 @@ def detected_again(result: Result, source: PixelSource, detector: Detector) -> E
     now = np.r_[np.full(len(old.xy_um), np.nan), scores[new]]
     now[pairs[:, 0]] = scores[pairs[:, 1]]
     places = np.vstack([old.xy_um, xy_um[new]])
-    weights = np.array([tiles.get((column, row), 0) for column, row in (places // step_um).astype(int).tolist()])
+    weights = np.array(
+        [tiles.get((column, row), 0) for column, row in (places // step_um).astype(int).tolist()]
+    )
     around = old.surroundings[KDTree(old.xy_um).query(xy_um[new])[1]]
     # What a model did not list lies somewhere below its candidates.
     return Evidence(
@@ -115,7 +123,11 @@ def _tiles(result: Result, lattice: Lattice) -> dict[Tile, float]:
     every = lattice.touching(result.pixel_size.to_um(_countable_px(result)), shapely.MultiPolygon())
     judged_um = positions_px(each for each in result.figures if each.verdict) * result.pixel_size.um
     verdicts = Counter(map(tuple, (judged_um // lattice.step_um).astype(int).tolist()))
-    tiles = {tile: 1.0 for tile in sorted(every, key=lambda each: -verdicts[each])[:_JUDGED_TILES] if verdicts[tile]}
+    tiles = {
+        tile: 1.0
+        for tile in sorted(every, key=lambda each: -verdicts[each])[:_JUDGED_TILES]
+        if verdicts[tile]
+    }
     rest = [tile for tile in every if tile not in tiles]
     drawn = np.random.default_rng(0).permutation(len(rest))[:_OTHER_TILES]
     return tiles | {rest[index]: len(rest) / len(drawn) for index in drawn}

@@ -10,7 +10,7 @@ from mitocount.base.documents import Record
 LEAST_CASES, LEAST_MITOSES = 5, 30
 _SURE = 0.05  # the share of the draws that may speak against a gain
 _LEAST_CHANGED = 10  # verdicts, so that a gain never rests on estimates alone
-_LEAST_F1, _LEAST_COUNT = 0.01, 0.05  # smaller gains are not worth a change of model
+_LEAST_F1, _LEAST_COUNT = 0.02, 0.1  # smaller gains are not worth a change of model
 _HOPELESS = 10  # times as many cases
 
 
@@ -44,16 +44,16 @@ class Adapted(Record):
 
 def cases_lacking(cases: int, confirmed: int) -> int:
     """Before anything can be tried. Further cases are taken to be like these."""
-    for_mitoses = math.ceil((LEAST_MITOSES - confirmed) / max(confirmed / max(cases, 1), 1)) if cases else 0
+    for_mitoses = math.ceil((LEAST_MITOSES - confirmed) / max(confirmed / cases, 1)) if cases else 0
     return max(LEAST_CASES - cases, for_mitoses, 0)
 
 
 def cases_to_prove(tried: HeldOut, cases: int) -> int | None:
-    """0 if it is better: in F1 or in its count, and no worse in the other. None if more would not show that."""
+    """0 if its F1 or its count is better, and the other no worse. None if more cases would not show that."""
     f1 = tried.after.f1 - tried.before.f1
     count = np.abs(tried.before.count_error) - np.abs(tried.after.count_error)
     times = []
-    for gain, least, other, slack in ((f1, _LEAST_F1, count, _LEAST_COUNT), (count, _LEAST_COUNT, f1, 0)):
+    for gain, least, other, slack in ((f1, _LEAST_F1, count, _LEAST_COUNT / 2), (count, _LEAST_COUNT, f1, 0)):
         low, middle = np.quantile(gain, (_SURE, 0.5))
         if middle >= least and np.median(other) >= -slack:
             # An interval narrows with the root of the data.
@@ -88,6 +88,7 @@ def worded(done: Adapted) -> Adapted:
 
 def _line(name: str, figures: Figures) -> str:
     off = f"counts {100 * abs(figures.count_error):.0f} % too {'many' if figures.count_error > 0 else 'few'}"
+    off = off if abs(figures.count_error) >= 0.005 else "counts the right number"
     return f"  {name}: {off}, F1 {figures.f1:.2f}, {figures.false_alarms_per_mm2:.1f} false alarms per mm²"
 
 

@@ -45,7 +45,8 @@ def partners_of(names: Sequence[str], others: Sequence[str]) -> dict[str, str]:
         if len(mutual) > 1 or (mutual and len(backwards[mutual[0]]) > 1):
             alike = listed(mutual if len(mutual) > 1 else backwards[mutual[0]])
             raise MitocountError(name, f"it could be any of {alike}", "Give each image one name of its own")
-        partners |= {name: each for each in mutual}
+        if mutual:
+            partners[name] = mutual[0]
     return partners
 
 

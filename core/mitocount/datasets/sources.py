@@ -143,7 +143,8 @@ def paired_sources(
             files_of[others[0]] |= files_of.pop(name)
     partners = partners_of(list(slides), list(files_of))
     if not partners:
-        cause = f"it is of {listed(map(image_stem, files_of), 3) or 'no image'}, but the images are {listed(slides, 3)}"
+        marked = listed(map(image_stem, files_of), 3) or "no image"
+        cause = f"it is of {marked}, but the images are {listed(slides, 3)}"
         raise MitocountError(truth, cause, "Name each annotation file after its image")
     if bare := [name for name in slides if name not in partners]:
         notes.append(f"These images have no truth, and are left out: {', '.join(bare)}")

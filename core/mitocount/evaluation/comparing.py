@@ -18,7 +18,7 @@ class Difference(NamedTuple):
 
 
 def differences(first: Evaluation, other: Evaluation) -> dict[str, Difference]:
-    """`other` less `first`. Each resample holds the same cases for both, so what cases differ by drops out."""
+    """`other` less `first`. Both get the same resamples, so what cases differ by drops out."""
     nothing = np.zeros(4)
     rows = np.reshape(
         [[each.units.get(key, nothing) for each in (first, other)] for key in first.units | other.units],

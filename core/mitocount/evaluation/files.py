@@ -85,7 +85,7 @@ def evaluate_files(
 def _by_image(
     path: Path, pixel_size: PixelSize, classes: Collection[str] = ()
 ) -> dict[str, list[Annotation]]:
-    """Under "" if the file names no image. In a folder, such a file is of the image that it is named after."""
+    """Under "" if the file names no image. In a folder, the file's own name stands in."""
     marks = defaultdict(list)
     for file in annotation_files(path) if path.is_dir() else [path]:
         contents = read_contents(file, pixel_size)

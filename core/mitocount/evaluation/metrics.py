@@ -26,7 +26,7 @@ def rates(counts: np.ndarray) -> dict[str, np.ndarray]:
         "f1": f_score(hits, false_alarms, misses),
         "precision": _share(hits, false_alarms),
         "recall": _share(hits, misses),
-    } | {"false_alarms_per_mm2": false_alarms / np.maximum(mm2, 1e-12) for mm2 in area}
+    } | ({"false_alarms_per_mm2": false_alarms / np.maximum(area[0], 1e-12)} if area else {})
 
 
 class Counts(NamedTuple):

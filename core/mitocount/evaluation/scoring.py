@@ -102,16 +102,16 @@ class Evaluation:
     def units(self) -> dict[Hashable, np.ndarray]:
         """Hits, false alarms, misses and mm² of each. Two models on the same images share the keys."""
         units: dict[Hashable, np.ndarray] = defaultdict(lambda: np.zeros(4))
-        for each in self.matched:
+        for index, each in enumerate(self.matched):
             view = each.view
             if self.resampled == "figures":
                 kinds = (view.truth[each.seen], view.found[each.alarms], view.truth[~each.seen])
                 for column, rows in enumerate(kinds):
                     for cell in (rows[:, :2] // _CELL_UM).tolist():
-                        units[view.name, *cell][column] += 1
+                        units[index, *cell][column] += 1
             else:
                 case = view.groups.get("case") if self.resampled == "cases" else None
-                units[case or (view.name,)] += (*each.counts, view.area_mm2 or 0)
+                units[case or index] += (*each.counts, view.area_mm2 or 0)
         return dict(units)
 
     @cached_property

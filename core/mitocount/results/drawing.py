@@ -11,6 +11,7 @@ from mitocount.base.errors import MitocountError
 from mitocount.base.frames import UM2_PER_MM2
 from mitocount.base.pages import render
 from mitocount.figures.figure import Figure, positions_px
+from mitocount.results import wording
 from mitocount.results.result import Result
 
 if TYPE_CHECKING:
@@ -52,8 +53,6 @@ def density(result: Result, cell_um: float = 50, blur_um: float = 250) -> np.nda
 
 def result_html(result: Result) -> str:
     """For Jupyter's `_repr_html_`. It needs no pixels."""
-    from mitocount.results import wording
-
     outline, to_um = result.region.outline, result.pixel_size.to_um
     tissue_um, field_um = to_um(result.tissue_px), to_um(result.hotspot.polygon_px)
     low, high = np.reshape(shapely.total_bounds([tissue_um, field_um]), (2, 2))
@@ -68,7 +67,7 @@ def result_html(result: Result) -> str:
     return render(
         "results/drawing.html",
         name=result.slide.name,
-        facts=wording.facts(result),
+        facts=wording.facts(result).items(),
         size=np.ceil((high - low) / unit).tolist(),
         tissue=path(tissue_um),
         tumor=path(to_um(outline.polygon_px)) if outline else "",

@@ -25,7 +25,7 @@ def train_folds(
     device: str | None = None,
     progress: Progress = silent,
 ) -> list[tuple[Model, Evaluation, Trial | None]]:
-    """`train` is `train_model` on its device. The models lie in `out`, or are tried as NAME-fold1 and so on."""
+    """`train` is `train_model` on its device. The models lie in `out`, or are NAME-fold1 and so on."""
     scorable(folder, "test")
     for fold in FOLDS:  # a fold that cannot validate should not show hours later
         read_dataset(folder, plan.screening, fold, plan.validate_on)

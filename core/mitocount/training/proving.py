@@ -1,4 +1,4 @@
-"""A trained model is installed only once it has beaten the model in use, on cases that neither learnt from."""
+"""A trained model is installed only if it beats the one in use, on cases that neither learnt from."""
 
 import math
 import shutil
@@ -62,7 +62,7 @@ class Trial:
         why = f"it is no better than {self.rival}"
         if times < _HOPELESS:
             more = max(10, math.ceil((times - 1) * mitoses / 10) * 10)
-            why = f"the gain may be chance. To show one of this size, hold out about {more:,} more mitoses"
+            why = f"the gain may be chance. To show it, hold out about {more:,} more mitoses"
         return f"{scores}\nNot installed: {why}.\nTo try it anyway, give --model {self.model.folder}"
 
 

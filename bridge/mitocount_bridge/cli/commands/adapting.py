@@ -14,7 +14,9 @@ from mitocount_bridge.cli.output import answer, progress_bar
 @click.option("--name", help="Of the new model.  [default: lab, then lab-2 and so on]")
 @click.option("--model", help="The model to adapt.  [default: that of the newest review]")
 @click.option("--cases", type=options.PATH, help="A table of slide and case, if the reviews name no case.")
-@click.option("--images", type=options.PATH, multiple=True, help="A folder of the slides, if they have moved.")
+@click.option(
+    "--images", type=options.PATH, multiple=True, help="A folder of the slides, if they have moved."
+)
 @options.device
 @options.as_json
 def adapt(

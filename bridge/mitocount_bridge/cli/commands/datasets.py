@@ -12,7 +12,7 @@ from mitocount_bridge.cli.output import answer, progress_bar
 
 patients = options.together(
     click.option(
-        "--cases", type=options.PATH, help="A table of slide, case, and perhaps scanner, tumor and fold."
+        "--cases", type=options.PATH, help="A table of slide and case; perhaps scanner, tumor and fold."
     ),
     click.option("--slide-is-case", is_flag=True, help="Slides without a case are each of another patient."),
 )

@@ -65,7 +65,7 @@ def false_alarms(
     def unjudged() -> Iterator[tuple[float, str, float, float]]:
         for sample, peaks, _ in detections(model, samples, device, progress):
             judged = near(peaks[:, :2], np.vstack([sample.mitoses_um, sample.lookalikes_um]))
-            for x, y, score in peaks[~judged & (peaks[:, 2] >= least_score)].tolist():
+            for x, y, score in peaks[~judged & (peaks[:, 2] >= least_score), :3].tolist():
                 yield score, sample.file, x, y
 
     by_file = {sample.file: sample for sample in samples}
