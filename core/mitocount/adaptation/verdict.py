@@ -63,8 +63,8 @@ def cases_to_prove(tried: HeldOut, cases: int) -> int | None:
 
 def worded(done: Adapted) -> Adapted:
     lines = [
-        f"{_some(done.slides, 'signed slide')} of {_some(done.cases, 'case')}, with {done.confirmed:,} confirmed "
-        f"and {done.rejected:,} rejected figures."
+        f"{_some(done.slides, 'signed slide')} of {_some(done.cases, 'case')}, "
+        f"with {done.confirmed:,} confirmed and {done.rejected:,} rejected figures."
     ]
     if done.before and done.after:
         lines.append("Estimated for the whole of each slide, with its case held out:")

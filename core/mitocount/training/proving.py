@@ -76,7 +76,7 @@ def check_hold_out(folder: Path, rival: Model, remedy: str = "") -> None:
         raise MitocountError(
             folder,
             f"its hold-out set has {mitoses} mitoses{unseen}, too few to show that a new model is better",
-            f"Annotate {LEAST_MITOSES - mitoses} or more in further patients, with test as their fold{remedy}",
+            f"Annotate {LEAST_MITOSES - mitoses} or more in patients whose fold is test{remedy}",
         )
 
 
