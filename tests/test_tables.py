@@ -141,3 +141,12 @@ def test_what_is_written_runs_as_no_formula_and_reads_back(tmp_path_factory, nam
     table = read_table(path, COLUMNS)
     assert table.rows[0][0][0] not in "=+-@"
     assert (table.text("case"), table.numbers("size mm")) == ([name], [size])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["µm", "Größe", "José Ñ", "Å1 – 2 €", "plain"])
+@pytest.mark.parametrize("rows_above", [0, 3000])
+def test_excels_encodings(tmp_path, encoding, name, rows_above):
+    text = "case\tsize mm\r\n" + "1\t2\r\n" * rows_above + f"{name}\t3\r\n"
+    (tmp_path / "t.txt").write_bytes(text.encode(encoding))
+    assert read_table(tmp_path / "t.txt", COLUMNS).text("case")[-1] == name

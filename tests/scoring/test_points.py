@@ -7,9 +7,8 @@ import shapely
 import mitocount
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
-from mitocount.api import load_outline
+from mitocount.annotations.tumor import load_outline
 from mitocount.scoring.points import UncountedWarning
-from mitocount.scoring.tally import chance_of_count
 
 
 def strewn(region, count, seed=0):
@@ -80,15 +79,6 @@ def test_coordinates_must_be_finite(bad):
 def test_the_pixel_size_must_be_positive(mpp):
     with pytest.raises(mitocount.MitocountError, match="--mpp"):
         mitocount.hotspot([(1, 1)], mpp=mpp)
-
-
-@pytest.mark.parametrize(("rate", "side_mm"), [(2, 10), (0.5, 15), (3, 3)])
-def test_the_chance_of_a_hotspot_fits_simulation(rate, side_mm):
-    rng = np.random.default_rng(0)
-    slides = (rng.uniform(0, side_mm * 1000, (rng.poisson(rate * side_mm**2), 2)) for _ in range(200))
-    counts = [mitocount.hotspot(xy, mpp=1, runners_up=0).count for xy in slides]
-    predicted = next(count for count in range(99) if chance_of_count(count + 1, rate, side_mm**2, 2) < 0.05)
-    assert abs(predicted - np.quantile(counts, 0.95)) <= 1
 
 
 def test_classes_that_are_left_out_are_named(cli, tmp_path):

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mitocount.annotations.formats import annotation_files, in_scanner_frame, read_contents
+from mitocount.annotations.formats import annotation_files, read_contents
 from mitocount.annotations.images import by_image, image_key, image_stem
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import Annotation, Frame
 from mitocount.annotations.votes import votes_of
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
@@ -25,7 +25,7 @@ class Sheet:
     annotations: Sequence[Annotation]
     pixel_size: PixelSize | None = None
     names_slide: bool = True  # False where a lone file's name stands in, which may be the annotator's
-    uncropped: bool = False  # in ASAP's frame, and not yet QuPath's
+    frame: Frame = "qupath"
     find_offset: FindOffset | None = None
 
 
@@ -55,11 +55,11 @@ def _sheets(path: Path, pixel_size: PixelSize | None) -> list[Sheet]:
     contents = read_contents(path, pixel_size)
     sheets = [Sheet(name, part.annotations) for name, part in by_image(contents, path).items()]
     sheets = sheets or [Sheet(image_stem(path.name), contents.annotations, names_slide=False)]
-    return [replace(each, uncropped=in_scanner_frame(path)) for each in sheets]
+    return [replace(each, frame=contents.frame) for each in sheets]
 
 
-def voters_in(shared: Annotator, names: Sequence[str] = ()) -> tuple[list[Annotator], list[str]]:
-    """The people whose votes a file records, and a note on each who is left out."""
+def voters_in(shared: Annotator, names: Sequence[str] = ()) -> tuple[list[Annotator], list[Annotator]]:
+    """The people whose votes a file records, and apart from them the arbiters."""
     judged = Counter(
         voter for sheet in shared.sheets for each in sheet.annotations for voter in votes_of(each)
     )
@@ -75,15 +75,13 @@ def voters_in(shared: Annotator, names: Sequence[str] = ()) -> tuple[list[Annota
         )
     # Someone who only settled disputes would seem to have missed every other figure.
     least = judged.most_common(2)[1][1] / 2
-    chosen = list(dict.fromkeys(names)) or sorted(voter for voter in judged if judged[voter] >= least)
-    notes = [
-        f"{voter} judged only {judged[voter]:,} objects and is left out; choose people with --annotator"
-        for voter in judged
-        if voter not in chosen and not names
-    ]
-    return [
-        replace(shared, name=name, sheets=list(_as_judged(shared.sheets, name))) for name in chosen
-    ], notes
+    chosen = list(dict.fromkeys(names)) or sorted(judged)
+    arbiters = [name for name in chosen if judged[name] < least]
+    arbiters = arbiters if len(chosen) - len(arbiters) >= 2 else []
+    people = {
+        name: replace(shared, name=name, sheets=list(_as_judged(shared.sheets, name))) for name in chosen
+    }
+    return [people[name] for name in chosen if name not in arbiters], [people[name] for name in arbiters]
 
 
 def _as_judged(sheets: Iterable[Sheet], voter: str) -> Iterable[Sheet]:

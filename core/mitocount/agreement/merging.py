@@ -3,18 +3,18 @@
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import shapely
 
-from mitocount.agreement.groups import ABSENT, centres, group_points
 from mitocount.agreement.study import AnnotatorStudy
+from mitocount.agreement.voting import voted_cells
 from mitocount.annotations.classes import is_complete, meaning
 from mitocount.annotations.convert import save
 from mitocount.annotations.formats import in_scanner_frame
 from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.shapes import shifted
-from mitocount.annotations.votes import as_metadata
+from mitocount.annotations.votes import as_metadata, votes_of
 from mitocount.annotations.writing import EACH_IMAGE, Draft, check_writable, draft_annotations
 from mitocount.base.documents import Document
 from mitocount.base.errors import MitocountError
@@ -25,6 +25,7 @@ from mitocount.figures.matching import HIT_RADIUS_UM
 Keep = Literal["all", "majority", "union"]
 
 _DISPUTED, _DISPUTED_COLOR = "Disputed", (255, 0, 255)
+_LOOK_ALIKE = "Not mitosis"
 _AREAS = (
     ("Annotated", is_complete, shapely.intersection_all),
     ("Tumor", lambda label: meaning(label) == "tumor", shapely.intersection_all),
@@ -38,6 +39,7 @@ class Merged(Document):
     agreed: int
     kept: int
     disputed: int
+    look_alikes: int
     files: list[Path]
     notes: list[str]
 
@@ -45,35 +47,48 @@ class Merged(Document):
 def merged_points(
     study: AnnotatorStudy, *, keep: Keep = "all", radius_um: float = HIT_RADIUS_UM
 ) -> tuple[list[Annotation], list[Annotation]]:
-    """The kept cells and those that not everyone marked, each at the mean of its marks.
+    """The kept mitoses and the cells that are still in dispute, each at the mean of its marks.
 
     A cell can be in both. It then has one id, so that it is not imported twice.
     """
-    everyone = len(study.annotators)
-    needed = {"all": everyone, "majority": everyone // 2 + 1, "union": 1}.get(keep)
-    if needed is None:
+    kept, disputed, _ = _sorted_cells(study, keep, radius_um)
+    return kept, disputed
+
+
+def _sorted_cells(
+    study: AnnotatorStudy, keep: Keep, radius_um: float
+) -> tuple[list[Annotation], list[Annotation], list[Annotation]]:
+    """The kept, the disputed and the look-alikes."""
+    if keep not in get_args(Keep):
         raise MitocountError("--keep", f"{keep!r} is no rule", "Choose all, majority or union")
-    kept, disputed = [], []
+    everyone = len(study.annotators)
+    names = [*study.annotators, *study.arbiters]
+    kept, disputed, look_alikes = [], [], []
     for slide in study.slides:
-        points = [own.mitoses_px for own in slide.marks]
-        groups = group_points([own * slide.pixel_size.um for own in points], radius_um)
-        for (x, y), row in sorted(
-            zip(centres(points, groups).round(3).tolist(), groups.tolist(), strict=True)
-        ):
-            who = [name for name, index in zip(study.annotators, row, strict=True) if index != ABSENT]
+        for (x, y), votes in sorted(voted_cells(slide, radius_um), key=lambda cell: cell[0]):
+            votes = {who: vote for who, vote in votes.items() if who < everyone or keep == "majority"}
+            ayes, rulings = sum(votes.values()), sum(who >= everyone for who in votes)
+            needed = {"all": everyone, "majority": (everyone + rulings) // 2 + 1, "union": 1}[keep]
+            is_settled = rulings > 0 and max(ayes, len(votes) - ayes) >= needed
+            is_look_alike = ayes < needed and (is_settled or (not ayes and len(votes) >= everyone))
+            who = [names[index] for index, vote in votes.items() if vote != is_look_alike]
             cell = Annotation(
                 shapely.Point(x, y),
-                label=study.label,
+                label=_LOOK_ALIKE if is_look_alike else study.label,
                 name=", ".join(who),
-                id=stable_id("merged", slide.name, x, y, *sorted(who)),
+                id=stable_id("merged", slide.name, x, y, *sorted(who), *[_LOOK_ALIKE] * is_look_alike),
                 image=slide.name if study.names_slides else None,
-                metadata=as_metadata(dict.fromkeys(who, study.label)),
+                metadata=as_metadata(
+                    {names[i]: study.label if vote else _LOOK_ALIKE for i, vote in votes.items()}
+                ),
             )
-            if len(who) >= needed:
+            if is_look_alike:
+                look_alikes.append(cell)
+            elif ayes >= needed:
                 kept.append(cell)
-            if len(who) < everyone:
+            if ayes and not is_settled and not all(votes.get(index) for index in range(everyone)):
                 disputed.append(replace(cell, label=_DISPUTED, color=_DISPUTED_COLOR))
-    return kept, disputed
+    return kept, disputed, look_alikes
 
 
 def merged_areas(study: AnnotatorStudy) -> list[Annotation]:
@@ -94,17 +109,20 @@ def merge(
     keep: Keep = "all",
     radius_um: float = HIT_RADIUS_UM,
 ) -> Merged:
-    """Write the kept points to `out`, and the disputed ones and the shared areas beside it as GeoJSON."""
+    """Write the kept points and look-alikes to `out`, and the disputed ones and shared areas beside it."""
     out = Path(out)
     check_writable(out)
-    kept, disputed = merged_points(study, keep=keep, radius_um=radius_um)
+    kept, disputed, look_alikes = _sorted_cells(study, keep, radius_um)
     sizes = {slide.pixel_size for slide in study.slides}
     if len(sizes) > 1 and out.suffix.lower() == ".json":
         raise MitocountError(
             out, "its boxes need one pixel size, and the slides have several", "Use .geojson"
         )
     images: dict[str, dict[str, object]] = {slide.name: {} for slide in study.slides if study.names_slides}
-    parts = [(out, kept), (Path(disputed_out or out.with_name(f"{out.stem}-disputed.geojson")), disputed)]
+    parts = [
+        (out, kept + look_alikes),
+        (Path(disputed_out or out.with_name(f"{out.stem}-disputed.geojson")), disputed),
+    ]
     if areas := merged_areas(study):
         parts.append((out.with_name(f"{out.stem}-areas.geojson"), areas))
     draft = Draft()
@@ -122,9 +140,12 @@ def merge(
             sum(len(s.marks[index].mitoses_px) for s in study.slides)
             for index in range(len(study.annotators))
         ],
-        agreed=sum(len(each.metadata) == len(study.annotators) for each in kept),
+        agreed=sum(
+            all(votes_of(each).get(name) == study.label for name in study.annotators) for each in kept
+        ),
         kept=len(kept),
         disputed=len(disputed),
+        look_alikes=len(look_alikes),
         files=list(draft.files),
         notes=[*study.notes, *draft.notes],
     )

@@ -1,19 +1,20 @@
 """Several annotators' points, lined up slide by slide."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from mitocount.agreement.annotators import Annotator, FindOffset, Sheet, read_annotator, voters_in
-from mitocount.annotations.classes import meaning
+from mitocount.annotations.classes import may_be_mitosis, meaning
+from mitocount.annotations.columns import with_classes_from
 from mitocount.annotations.images import image_key
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.points import as_points, coordinates_px, left_out, left_out_text, mitoses_of
 from mitocount.annotations.regions import drawn_areas
-from mitocount.annotations.shapes import shifted
+from mitocount.annotations.shapes import in_qupath_frame
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
 from mitocount.base.text import listed
@@ -28,6 +29,7 @@ class AnnotatorMarks:
     mitoses_px: np.ndarray
     others_px: np.ndarray  # cells that were judged to be something else
     areas: Sequence[Annotation] = ()
+    look_alikes_px: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # those that are no mitosis
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class MarkedSlide:
     pixel_size: PixelSize
     marks: Sequence[AnnotatorMarks]  # for each annotator
     find_offset: FindOffset
+    rulings: Sequence[AnnotatorMarks] = ()  # for each arbiter
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class AnnotatorStudy:
     names_slides: bool  # False where only a file's name stands for the slide's
     files: Sequence[Path]
     notes: Sequence[str]
+    arbiters: Sequence[str] = ()  # who judged only some cells, so that their silence says nothing
 
 
 def read_study(
@@ -56,6 +60,7 @@ def read_study(
     classes: Sequence[str] = (),
     names: Sequence[str] = (),
     missing: Missing | None = None,
+    class_column: str | None = None,
 ) -> AnnotatorStudy:
     """A source for each annotator, called by `names`, or one that holds votes, of whom `names` picks some.
 
@@ -64,7 +69,17 @@ def read_study(
     pixel_size = None if mpp is None else PixelSize.given(mpp)
     people = [s if isinstance(s, Annotator) else read_annotator(Path(s), pixel_size) for s in sources]
     files = [file for each in people for file in each.files]
-    people, notes = voters_in(people[0], names) if len(people) == 1 else (_named(people, names), [])
+    notes: list[str] = []
+    if class_column:
+        people = [_classed_by(class_column, each) for each in people]
+    if len(people) == 1 and missing != "empty":
+        people = [_without_blank_slides(people[0], notes)]
+    people, arbiters = voters_in(people[0], names) if len(people) == 1 else (_named(people, names), [])
+    notes += [
+        f"{each.name} judged only {sum(len(sheet.annotations) for sheet in each.sheets):,} objects, and is "
+        "taken for an arbiter, whose votes count only in 'merge --keep majority'"
+        for each in arbiters
+    ]
     if len(people) < 2:
         raise MitocountError("the annotators", "there are fewer than two", "Give two or more")
     stated = [sheet.slide for each in people for sheet in each.sheets if sheet.names_slide]
@@ -73,18 +88,48 @@ def read_study(
         slide = stated[0] if stated else people[0].sheets[0].slide
         people = [replace(each, sheets=[replace(each.sheets[0], slide=slide)]) for each in people]
     sheets = [each.by_slide() for each in people]
-    offsets = _to_one_frame(sheets, offset_px, notes)
+    ruled = [each.by_slide() for each in arbiters]
+    offsets = _to_one_frame(sheets + ruled, offset_px, notes)
+    rulings = [_marks(each.name, own, classes, notes) for each, own in zip(arbiters, ruled, strict=True)]
     marks = [_marks(each.name, own, classes, notes) for each, own in zip(people, sheets, strict=True)]
     nothing = AnnotatorMarks(np.empty((0, 2)), np.empty((0, 2)))
     slides = []
     for key in _slides_to_compare(people, sheets, missing, notes):
         drawn = [own[key] for own in sheets if key in own]
         size = pixel_size or _stated_pixel_size(drawn)
-        slides.append(
-            MarkedSlide(drawn[0].slide, size, [own.get(key, nothing) for own in marks], offsets[key])
-        )
+        theirs, arbiters_own = ([own.get(key, nothing) for own in kind] for kind in (marks, rulings))
+        slides.append(MarkedSlide(drawn[0].slide, size, theirs, offsets[key], arbiters_own))
     label = classes[0] if len(classes) == 1 else "Mitosis"
-    return AnnotatorStudy([each.name for each in people], slides, label, bool(stated), files, notes)
+    return AnnotatorStudy(
+        [each.name for each in people],
+        slides,
+        label,
+        bool(stated),
+        files,
+        notes,
+        [each.name for each in arbiters],
+    )
+
+
+def _classed_by(column: str, person: Annotator) -> Annotator:
+    return replace(
+        person,
+        sheets=[
+            replace(each, annotations=with_classes_from(column, each.annotations, person.name))
+            for each in person.sheets
+        ],
+    )
+
+
+def _without_blank_slides(shared: Annotator, notes: list[str]) -> Annotator:
+    """A shared file may list slides that nobody has annotated, where counts of 0 are no agreement."""
+    blank = [sheet.slide for sheet in shared.sheets if not sheet.annotations]
+    if blank:
+        notes.append(
+            f"left out {len(blank):,} slides on which nobody marked anything ({listed(blank, 3)}); "
+            "--missing empty counts them as 0"
+        )
+    return replace(shared, sheets=[sheet for sheet in shared.sheets if sheet.annotations])
 
 
 def _named(people: Sequence[Annotator], names: Sequence[str]) -> list[Annotator]:
@@ -108,14 +153,13 @@ def _to_one_frame(
     """Move every sheet into QuPath's frame, and tell how to find each slide's offset."""
     known = {key: sheet.find_offset for own in sheets for key, sheet in own.items() if sheet.find_offset}
     offsets = {key: known.get(key, lambda: offset_px or (0, 0)) for own in sheets for key in own}
-    if len({sheet.uncropped for own in sheets for sheet in own.values()}) > 1 and not (known or offset_px):
+    if len({sheet.frame for own in sheets for sheet in own.values()}) > 1 and not (known or offset_px):
         notes.append("the formats' coordinates differ on MRXS and SCN slides; for those give --slide")
     for own in sheets:
         for key, sheet in own.items():
-            if sheet.uncropped:
-                own[key] = replace(
-                    sheet, annotations=shifted(sheet.annotations, np.negative(offsets[key]()).tolist())
-                )
+            if sheet.frame != "qupath":
+                placed = in_qupath_frame(Contents(list(sheet.annotations), frame=sheet.frame), offsets[key]())
+                own[key] = replace(sheet, annotations=placed.annotations)
     return offsets
 
 
@@ -131,18 +175,29 @@ def _marks(
     for key, sheet in sheets.items():
         own = as_points(sheet.annotations, classes)
         mitoses = coordinates_px(each for each in own if each.label in counted)
-        others = (
-            each for each in own if each.label not in counted and meaning(each.label or "") != "candidate"
-        )
+        others = [
+            each
+            for each in own
+            if each.label not in counted and meaning(each.label or "") not in ("candidate", "unsure")
+        ]
+        look_alikes = (each for each in others if _is_look_alike(each.label or "", classes))
         marks[key] = AnnotatorMarks(
             np.unique(mitoses, axis=0),
             np.unique(coordinates_px(others), axis=0),
             drawn_areas(sheet.annotations),
+            np.unique(coordinates_px(look_alikes), axis=0),
         )
         repeats += len(mitoses) - len(marks[key].mitoses_px)
     if repeats:
         notes.append(f"{name}: points that repeat another exactly and are counted once: {repeats:,}")
     return marks
+
+
+def _is_look_alike(label: str, classes: Collection[str]) -> bool:
+    """Such as Not mitosis or Apoptosis."""
+    return meaning(label) == "rejected" or (
+        meaning(label) == "other" and not (classes or may_be_mitosis(label))
+    )
 
 
 def _slides_to_compare(

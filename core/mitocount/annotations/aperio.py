@@ -1,5 +1,6 @@
-"""Aperio ImageScope's XML, which HALO also writes. A layer is a class."""
+"""Aperio ImageScope's XML, and HALO's, which differs in its lines and its origin. A layer is a class."""
 
+import re
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
@@ -17,7 +18,11 @@ _TYPES = {"0": "polygon", "1": "rectangle", "2": "ellipse", "3": "arrow", "4": "
 def from_aperio(root: Element, subject: object) -> Contents:
     annotations: list[Annotation] = []
     unread = []
+    is_halo = root.find("Annotation/Regions/Region/Vertices/V") is not None
+    layers = [each for each in root.iterfind("Annotation") if each.find("*/Region/Vertices/*") is not None]
     for number, layer in enumerate(root.iterfind("Annotation"), 1):
+        # People keep tumour and what is not apart by layer, often without naming either.
+        unnamed = f"Layer {layer.get('Id', number)}" if len(layers) > 1 else None
         drawn, cut = [], []
         for region in layer.iter("Region"):
             where = f"region {region.get('Id', '')} of layer {number}"
@@ -25,27 +30,29 @@ def from_aperio(root: Element, subject: object) -> Contents:
                 unread.append(f"{where}, which has no vertices")
                 continue
             try:
-                read = _read(region, layer)
+                read = _read(region, layer, unnamed, is_halo)
             except ValueError as error:
                 raise MitocountError(
-                    subject, f"{where} is not valid ({error!s:.100})", "Save it again in ImageScope"
+                    subject,
+                    f"{where} is not valid ({error!s:.100})",
+                    f"Save it again in {'HALO' if is_halo else 'ImageScope'}",
                 ) from error
-            if region.get("NegativeROA") == "1" and read.is_area:
+            if region.get("NegativeROA") == "1":
                 cut.append(read)
             else:
                 drawn.append(read)
         annotations += _with_holes(drawn, cut)
-    return Contents(annotations, unread=tuple(unread))
+    return Contents(annotations, unread=tuple(unread), frame="halo" if is_halo else "scanner")
 
 
-def _read(region: Element, layer: Element) -> Annotation:
+def _read(region: Element, layer: Element, unnamed: str | None, is_halo: bool) -> Annotation:
     xy = [vertex(each) for each in region.iterfind("Vertices/*")]
     kind = _TYPES.get(region.get("Type", "0"), region.get("Type", "").lower())
     if kind not in _TYPES.values():
         raise ValueError(f"the type {kind!r} is unknown")
     if kind == "ellipse":
         geometry = shapes.ellipse(xy)
-    elif kind in ("arrow", "ruler"):
+    elif kind in ("arrow", "ruler") or (is_halo and kind == "polygon" and xy[0] != xy[-1]):
         geometry = shapes.line(xy)
     elif kind == "pin":
         geometry = shapes.dots(xy)
@@ -61,11 +68,13 @@ def _read(region: Element, layer: Element) -> Annotation:
     description = None if described is None else described.get("Value") or described.get("Name")
     text = region.get("Text") or None
     label = layer.get("Name") or (None if description == "Description" else description) or text
+    if not unnamed and re.fullmatch(r"Layer \d+", label or ""):
+        label = None  # HALO's name for a layer that nobody named
     color = _color(layer)
     return Annotation(
         geometry,
         label=label,
-        name=text,
+        name=text or (None if label else unnamed and f"Unnamed {unnamed.lower()}"),
         color=color if label else None,
         extras={"color": list(color)} if color and not label else {},
         shape="ellipse" if kind == "ellipse" else "ruler" if kind == "ruler" else None,
@@ -82,7 +91,7 @@ def _color(layer: Element) -> Color | None:
 
 def _with_holes(drawn: list[Annotation], cut: list[Annotation]) -> list[Annotation]:
     """The negative pen cuts holes in its own layer. A cut that meets nothing there is kept, to be ignored."""
-    holes = [valid_area(each.geometry) for each in cut]
+    holes = [valid_area(each.geometry) if each.is_area else shapely.Polygon() for each in cut]
     unused = set(range(len(holes)))
     kept = []
     for each in drawn:

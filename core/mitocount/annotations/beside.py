@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from mitocount.annotations.formats import ENDINGS, TABLES, UNREAD_ENDINGS
-from mitocount.annotations.images import image_key
+from mitocount.annotations.classes import meaning
+from mitocount.annotations.formats import TABLES, holds_annotations
+from mitocount.annotations.images import image_key, image_stem
 from mitocount.annotations.masks import MASK_ENDINGS
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import listed
 
-# Formats that we cannot read are found too, so that they fail aloud and all tissue is not counted.
-_OUTLINES = tuple(ending for ending in (*ENDINGS, *UNREAD_ENDINGS) if ending not in TABLES)
 _MASKS = (*MASK_ENDINGS, ".jpg", ".jpeg", ".bmp", ".npy")
+_GAP = re.compile(r"[-_. (]+")
 _ADDED_WORDS = re.compile(r"([-_. ]+(tumou?r|outlines?|annotations?|rois?|regions?))*([-_. ]*mask)?$")
 
 
@@ -22,16 +22,31 @@ def is_mask(path: Path) -> bool:
     return path.suffix.lower() in _MASKS and image_key(path.name).endswith("mask")
 
 
+def is_outline(path: Path) -> bool:
+    """Formats that we cannot read count too, so that they fail aloud and all tissue is not counted."""
+    return is_mask(path) or (path.suffix.lower() not in TABLES and holds_annotations(path))
+
+
 class Outlines:
     """The outlines among one folder's files. Where that holds no slides, `any_image` may be a mask."""
 
     def __init__(self, files: Iterable[Path], *, any_image: bool = False) -> None:
         self._by_slide: dict[str, list[Path]] = defaultdict(list)
+        self._nearly: dict[str, list[tuple[Path, str]]] = defaultdict(list)
+        drawn, others = [], set()
         for path in files:
-            ending, key = path.suffix.lower(), image_key(path.name)
-            if ending in _OUTLINES or is_mask(path) or (any_image and ending in _MASKS):
-                for name in {key, image_key(_ADDED_WORDS.sub("", key))}:
-                    self._by_slide[name].append(path)
+            ending = path.suffix.lower()
+            if is_outline(path) or (any_image and ending in _MASKS):
+                drawn.append(path)
+            elif ending not in TABLES:
+                others.add(image_key(path.name))
+        for path in drawn:
+            key = image_key(path.name)
+            names = {key} if key in others else {key, image_key(_ADDED_WORDS.sub("", key))}
+            for name in names:
+                self._by_slide[name].append(path)
+            for gap in _GAP.finditer(key) if others.isdisjoint(names) else ():
+                self._nearly[key[: gap.start()]].append((path, key[gap.end() :]))
 
     @classmethod
     def in_folder(cls, folder: Path, *, any_image: bool = False) -> "Outlines":
@@ -47,6 +62,13 @@ class Outlines:
             raise MitocountError(
                 slide.name, f"it has the outlines {listed(p.name for p in found)}", "Keep one"
             )
+        for path, rest in self._nearly.get(image_key(slide.name), ()):
+            if path not in found and (not found or meaning(rest) == "excluded"):
+                raise MitocountError(
+                    slide.name,
+                    f"{path.name} may be its outline, or part of it",
+                    f"Put the whole outline in {image_stem(slide.name)}{path.suffix}, or move that file away",
+                )
         return found[0] if found else None
 
 

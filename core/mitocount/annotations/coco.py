@@ -16,7 +16,7 @@ from mitocount.annotations.model import Annotation, Contents, optional_text
 from mitocount.annotations.votes import as_metadata, votes_of
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
-from mitocount.base.geometry import MALFORMED
+from mitocount.base.geometry import MALFORMED, fault_text
 
 FORMAT_VERSION = 1
 _NO_CLASS = "(no class)"
@@ -49,9 +49,8 @@ def from_coco(document: dict[str, Any], subject: object) -> Contents:
             where = f"annotation {number}"
             annotations.append(_read(record, names, classes, corners))
     except MALFORMED as error:
-        fault = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise MitocountError(
-            subject, f"{where} is not valid COCO ({fault:.100})", "Export it again"
+            subject, f"{where} is not valid COCO ({fault_text(error)})", "Export it again"
         ) from error
     images = {
         names[image["id"]]: {

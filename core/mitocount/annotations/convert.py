@@ -7,6 +7,7 @@ from typing import Literal
 
 from mitocount.annotations.formats import read_contents
 from mitocount.annotations.images import only_image
+from mitocount.annotations.model import SlideFrame
 from mitocount.annotations.shapes import BOX_UM, to_boxes, to_centroids
 from mitocount.annotations.writing import Draft, check_writable, draft_annotations
 from mitocount.base.errors import MitocountError
@@ -20,6 +21,7 @@ def convert(
     *,
     mpp: float | PixelSize | None = None,
     offset_px: tuple[int, int] = (0, 0),
+    slide: SlideFrame | None = None,
     image: str | None = None,
     figures: Literal["boxes", "centroids"] | None = None,
     box_um: float = BOX_UM,
@@ -32,7 +34,9 @@ def convert(
             "--box-um", f"{box_um:g} is not the side of a box", f"Give µm, such as {BOX_UM:g}"
         )
     pixel_size = None if mpp is None else PixelSize.given(mpp)
-    contents = read_contents(source, pixel_size, offset_px)
+    if slide:
+        pixel_size, offset_px = slide.pixel_size, slide.offset_px
+    contents = read_contents(source, pixel_size, offset_px, slide=slide)
     if image:
         contents = only_image(contents, image, source)
     if figures == "boxes":

@@ -13,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 
 from mitocount.annotations.model import Annotation, Color, optional_text, parse_color
 from mitocount.base.errors import MitocountError
-from mitocount.base.geometry import MALFORMED, read_geometry, valid_area
+from mitocount.base.geometry import MALFORMED, fault_text, read_geometry, valid_area
 from mitocount.base.text import plain
 
 _OLD_KINDS = {"PathDetectionObject": "detection", "PathCellObject": "cell", "PathTileObject": "tile"}
@@ -28,8 +28,12 @@ _KNOWN_PROPERTIES = {
 def from_geojson(document: Any, subject: object) -> list[Annotation]:
     """Read a FeatureCollection, a list of features, one feature or one bare geometry."""
     features = document.get("features", [document]) if isinstance(document, dict) else document
-    if not isinstance(features, list):
-        raise MitocountError(subject, "it is not GeoJSON", "Export the objects from QuPath as GeoJSON")
+    if not isinstance(features, list) or (features and not _is_typed(features[0])):
+        raise MitocountError(
+            subject,
+            "it is not GeoJSON, or any other JSON that mitocount reads",
+            "Export the objects from QuPath as GeoJSON",
+        )
     annotations = []
     for number, feature in enumerate(features, 1):
         try:
@@ -37,10 +41,14 @@ def from_geojson(document: Any, subject: object) -> list[Annotation]:
         except MALFORMED as error:
             raise MitocountError(
                 subject,
-                f"object {number} is not valid GeoJSON ({error!s:.100})",
+                f"object {number} is not valid GeoJSON ({fault_text(error)})",
                 "Export it again from QuPath",
             ) from error
     return annotations
+
+
+def _is_typed(feature: Any) -> bool:
+    return isinstance(feature, dict) and "type" in feature
 
 
 def _read_feature(feature: dict[str, Any]) -> list[Annotation]:

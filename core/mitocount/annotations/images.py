@@ -12,7 +12,7 @@ from mitocount.base.text import listed
 
 _ENDINGS = re.compile(
     r"(\.(geojson|json|coco|midog|xml|annotations|csv|tsv|txt|xlsx|sqlite3?|db"
-    r"|ndpa|gz|zip|roi|qpdata|mld|itn|wkt|npy|qptiff|vsi|isyntax|kfb"
+    r"|ndpa|gz|zip|roi|qpdata|mld|wkt|npy|qptiff|vsi|isyntax|kfb|zarr|btf|tf2|tf8|avs"
     r"|svs|tiff?|ome|ndpi|mrxs|scn|vms|vmu|bif|svslide|czi|dcm|png|jpe?g|bmp))+$",
     re.IGNORECASE,
 )
@@ -41,7 +41,9 @@ def case_names(slides: Sequence[str], stated: Sequence[str | None]) -> list[str]
 def by_image(contents: Contents, subject: object) -> dict[str, Contents]:
     """Empty if the file names no image."""
     parts = {
-        name: Contents([], {name: contents.images[name]} if name in contents.images else {}, contents.unread)
+        name: replace(
+            contents, annotations=[], images={name: contents.images[name]} if name in contents.images else {}
+        )
         for name in contents.image_names
     }
     for each in contents.annotations if parts else ():
@@ -61,3 +63,14 @@ def only_image(contents: Contents, name: str, subject: object) -> Contents:
             subject, f"no one image in it is named {name}", f"Choose {listed(found or parts)}"
         )
     return parts[found[0]]
+
+
+def of_slide(contents: Contents, name: str | None, subject: object) -> Contents:
+    """The part of a file of many images that is this slide's. A file of one is taken at the user's word."""
+    if (images := len(contents.image_names)) < 2:
+        return contents
+    if name is None:
+        raise MitocountError(
+            subject, f"it holds the objects of {images} images", "Take one out with 'convert --image NAME'"
+        )
+    return only_image(contents, name, subject)

@@ -3,12 +3,16 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Protocol
 
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from mitocount.base.frames import PixelSize
+
 Shape = Literal["rectangle", "ellipse", "spline", "ruler"]
+# Where 0, 0 lies on a slide that QuPath crops: at its corner, at the whole scan's, or at HALO's.
+Frame = Literal["qupath", "scanner", "halo"]
 Color = tuple[int, int, int]
 
 MARK = "mitocount"  # the metadata key of the objects that we drew
@@ -44,10 +48,27 @@ class Contents:
     # The images that it lists, those without objects too, and what it says of each.
     images: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     unread: tuple[str, ...] = ()  # what it holds that an annotation cannot
+    frame: Frame = "qupath"
 
     @property
     def image_names(self) -> list[str]:
         return list(dict.fromkeys([*self.images, *(each.image for each in self.annotations if each.image)]))
+
+
+class SlideFrame(Protocol):
+    """What it takes to place a file's objects on a slide."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size_px(self) -> tuple[int, int]: ...
+
+    @property
+    def pixel_size(self) -> PixelSize: ...
+
+    @property
+    def offset_px(self) -> tuple[int, int]: ...
 
 
 def optional_text(value: object) -> str | None:

@@ -3,17 +3,21 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import shapely
 
+from mitocount.annotations.classes import FIGURES, may_be_mitosis, meaning
+from mitocount.annotations.columns import MOST_LEVELS
 from mitocount.annotations.model import Annotation, Contents
 from mitocount.annotations.shapes import is_point, parts_of, to_centroids
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
 from mitocount.base.geometry import MAX_COORDINATE_PX
 from mitocount.base.text import plain
+from mitocount.tables.numbers import is_number
 from mitocount.tables.table import Table, format_table, read_table
 
 _PLACES = (
@@ -37,16 +41,21 @@ _OPTIONAL = {
     "name": (),
     "id": ("object id", "uuid"),
 }
+_MEASURED = {"object type": (), "roi": (), "num points": (), "area um2": ("area um^2",)}
+_NOT_MEASURED = ("", "nan")
+_DRAWN = ("polygon", "rectangle", "ellipse", "geometry", "area", "line", "polyline")
+_LARGEST_CELL_UM2 = 100.0**2
 
 
-def read_point_table(path: Path, pixel_size: PixelSize | None = None) -> list[Annotation]:
-    return _points(read_table(path, _AXES, _OPTIONAL), pixel_size, {})
-
-
-def read_whole_table(path: Path, pixel_size: PixelSize | None = None) -> Contents:
-    """With every other column as metadata, which counting has no use for."""
-    table = read_table(path, _AXES, _OPTIONAL)
-    others = table.others()
+def read_point_table(
+    path: Path, pixel_size: PixelSize | None = None, *, measurements: bool = True, text: str | None = None
+) -> Contents:
+    """Other columns become metadata. With `text`, the path only names the table."""
+    table = read_table(path, _AXES, _OPTIONAL, text=text)
+    cells = _rows_of_cells(table.with_columns(_MEASURED))
+    no_cells = len(table.rows) - len(cells)
+    table = table.take(cells) if no_cells else table
+    others = [(heading, cells) for heading, cells in table.others() if measurements or _may_be_classes(cells)]
     times = Counter(heading for heading, _ in others)
     keys = set(_distinct(heading for heading in times if times[heading] == 1))
     kept = {heading: cells for heading, cells in others if heading in keys}
@@ -55,7 +64,39 @@ def read_whole_table(path: Path, pixel_size: PixelSize | None = None) -> Content
         for each in times
         if each not in kept
     )
+    unread += (f"{no_cells:,} rows of regions, which are no cells",) * bool(no_cells)
     return Contents(_points(table, pixel_size, kept), unread=unread)
+
+
+def _may_be_classes(cells: list[str]) -> bool:
+    levels = set(cells)
+    return len(levels) <= MOST_LEVELS or not all(map(is_number, filter(None, islice(levels, MOST_LEVELS))))
+
+
+def _rows_of_cells(table: Table) -> Sequence[int]:
+    """QuPath's measurements have a row for every object, with only its centre."""
+    if not any(column in table for column in ("object type", "roi", "num points")):
+        return range(len(table.rows))
+    remedy = "In QuPath, export the objects as GeoJSON instead of their measurements"
+    rows = []
+    columns = [map(plain, table.text(column)) for column in ("object type", "roi")]
+    sizes = [table.numbers(column, missing=math.nan, blanks=_NOT_MEASURED) for column in list(_MEASURED)[2:]]
+    for row, (kind, roi, points, area_um2, label) in enumerate(
+        zip(*columns, *sizes, table.text("label"), strict=True)
+    ):
+        if points > 1:
+            raise table.fault("num points", row, "are given only by their centre", remedy)
+        if kind == "annotation" and roi in ("points", "") and "num points" not in table:
+            raise table.fault("object type", row, "may stand for many points", remedy)
+        is_figure = meaning(label) in FIGURES or may_be_mitosis(label)
+        if is_figure and area_um2 > _LARGEST_CELL_UM2:
+            raise table.fault("area um2", row, f"is too large for a cell classed {label}", remedy)
+        is_region = kind in ("image", "root", "tmacore", "tile") or (
+            points != 1 and (kind == "annotation" or (not kind and roi in _DRAWN))
+        )
+        if points != 0 and (is_figure or not (is_region or area_um2 > _LARGEST_CELL_UM2)):
+            rows.append(row)
+    return rows
 
 
 def _distinct(keys: Iterable[str], taken: Iterable[str] = "xy") -> list[str]:

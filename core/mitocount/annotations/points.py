@@ -8,7 +8,8 @@ from itertools import compress
 import numpy as np
 import shapely
 
-from mitocount.annotations.classes import FIGURES, meaning, means_mitosis
+from mitocount.annotations.classes import FIGURES, class_key, meaning, means_mitosis
+from mitocount.annotations.columns import check_columns
 from mitocount.annotations.model import MARK, Annotation
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import listed, plain
@@ -24,7 +25,7 @@ def as_points(annotations: Iterable[Annotation], classes: Collection[str] = ()) 
             points.append(each)
         elif isinstance(each.geometry, shapely.MultiPoint):
             points += [replace(each, geometry=point, id=None) for point in each.geometry.geoms]
-        elif each.is_area and (
+        elif (each.is_area or each.geometry.is_ring) and (
             meaning(each.label or "") in FIGURES or (classes and is_mitosis(each, classes))
         ):
             points.append(replace(each, geometry=each.geometry.centroid, shape=None))
@@ -38,6 +39,14 @@ def is_mitosis(point: Annotation, classes: Collection[str] = ()) -> bool:
     return not point.label or means_mitosis(point.label)
 
 
+def is_candidate(point: Annotation) -> bool:
+    """Below its detector's threshold, and not judged. MIDOG's containers call that a non-mitotic figure."""
+    label = point.label or ""
+    return meaning(label) == "candidate" or (
+        class_key(label) == "nonmitoticfigure" and "score" in point.measurements
+    )
+
+
 def mitoses_of(
     annotations: Iterable[Annotation], subject: object, classes: Collection[str] = ()
 ) -> list[Annotation]:
@@ -45,6 +54,12 @@ def mitoses_of(
     annotations = list(annotations)
     points = as_points(annotations, classes)
     chosen = [each for each in points if is_mitosis(each, classes)]
+    check_columns(chosen, [each for each in points if not is_mitosis(each, classes)], subject)
+    for line in (each for each in annotations if isinstance(each.geometry, shapely.LineString)):
+        if line.label and is_mitosis(line, classes) and line.geometry.length and not line.geometry.is_ring:
+            raise MitocountError(
+                subject, f"a line is classed as {line.label}, and marks no one cell", "Replace it by a point"
+            )
     others = () if chosen else points
     if unknown := {
         each.label or "(none)" for each in others if classes or meaning(each.label or "") == "other"

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Literal
 
 import shapely
 from pydantic import Field
@@ -40,6 +39,8 @@ class Outline(Record):
     # The QuPath objects that drew the tumour, and whether they were picked by hand and not by class.
     object_ids: tuple[str, ...] = ()
     selected: bool = False
+    # Drawn in the image that holds the result, so that deleting it there deletes it.
+    in_image: bool = Field(False, exclude_if=lambda drawn: not drawn)
     class_roles: Mapping[str, Role] = Field(default_factory=dict)  # what the user said of classes
 
     def __hash__(self) -> int:
@@ -51,13 +52,6 @@ class Outline(Record):
         own = [label for label in self.tumor_classes if meaning(label) != "tumor"]
         named = given_roles(tumor=[label for label in own if label not in (SELECTED, UNCLASSIFIED)])
         return merged_roles(named, self.class_roles)
-
-
-class Region(Record):
-    source: Literal["outline", "tissue"]
-    area_mm2: float
-    blurred_mm2: float  # left out of the area
-    outline: Outline | None
 
 
 @lru_cache(16)

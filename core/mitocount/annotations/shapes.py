@@ -10,13 +10,14 @@ from shapely.affinity import scale, translate
 from shapely.geometry.base import BaseGeometry, BaseMultipartGeometry
 
 from mitocount.annotations.classes import meaning
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import Annotation, Contents
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
 from mitocount.base.geometry import MAX_COORDINATE_PX, valid_area
 
 # Rai et al. drew 32 px around each centroid at 20×, which is about 0.5 µm a pixel.
 BOX_UM = 16.0
+_HALO_TILE_PX = 256
 
 Vertices = Sequence[Sequence[float]] | np.ndarray
 
@@ -145,3 +146,13 @@ def shifted(annotations: Iterable[Annotation], by_px: Sequence[float]) -> list[A
         replace(each, geometry=translate(each.geometry, *by_px)) if any(by_px) else each
         for each in annotations
     ]
+
+
+def in_qupath_frame(contents: Contents, offset_px: Sequence[int]) -> Contents:
+    """`offset_px` is where QuPath's image starts in the scan. HALO's starts at the tile before that."""
+    if contents.frame == "qupath" or not any(offset_px):
+        return contents
+    ahead = [side % _HALO_TILE_PX if contents.frame == "halo" else side for side in offset_px]
+    return replace(
+        contents, annotations=shifted(contents.annotations, [-side for side in ahead]), frame="qupath"
+    )

@@ -22,6 +22,13 @@ MALFORMED = (
 )
 
 
+def fault_text(error: Exception) -> str:
+    """One of MALFORMED in a user's words. Only our own and shapely's ValueErrors say anything to one."""
+    if isinstance(error, KeyError):
+        return f"{error!s:.60} is missing"
+    return f"{error!s:.100}" if isinstance(error, ValueError) else "a value is missing or of the wrong kind"
+
+
 def valid_area(geometry: BaseGeometry) -> BaseGeometry:
     """What a hand-drawn outline encloses. A loop drawn twice stays inside."""
     return (
@@ -50,7 +57,7 @@ def read_geometry(geometry: Any) -> BaseGeometry:
         with np.errstate(invalid="ignore"):
             read = shape(geometry)
     except MALFORMED as error:
-        raise ValueError(f"no geometry: {error}") from error
+        raise ValueError(f"its geometry cannot be read: {fault_text(error)}") from error
     if not (np.abs(shapely.get_coordinates(read)) <= MAX_COORDINATE_PX).all():
         raise ValueError("a coordinate is not a finite number of pixels")
     return shapely.force_2d(read) if read.has_z else read

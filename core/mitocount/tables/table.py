@@ -4,18 +4,20 @@ import csv
 import io
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
 
 from mitocount.base.errors import MitocountError
-from mitocount.base.files import TEXT_ENCODING, reading
+from mitocount.base.files import reading
 from mitocount.base.text import plain
 from mitocount.tables.numbers import TypedNumber, is_number, parse_number, proven_mark, summary_word, sums_up
 from mitocount.tables.workbooks import WORKBOOK_ENDINGS, read_workbook
 
+# In this order, after a byte-order mark. Libraries that guess by statistics misread short tables.
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 _DELIMITERS = ",;\t| "
 _HEADER_WITHIN_LINES, _LINES_OF_A_HEADER = 50, 100
 _MOST_SUMMARIES = 5
@@ -42,6 +44,10 @@ class Table:
 
     def heading(self, column: str) -> str:
         return self.header[self.places[column]]
+
+    def with_columns(self, optional: Columns) -> "Table":
+        found = {column: places[0] for column, places in _locate(self.header, optional).items()}
+        return replace(self, places=self.places | found)
 
     def take(self, rows: Sequence[int]) -> "Table":
         lines, cells = [self.lines[row] for row in rows], [self.rows[row] for row in rows]
@@ -104,18 +110,25 @@ class Table:
 
 
 def read_table(
-    path: Path, required: Columns, optional: Columns | None = None, *, most_rows: int | None = None
+    path: Path,
+    required: Columns,
+    optional: Columns | None = None,
+    *,
+    most_rows: int | None = None,
+    text: str | None = None,
 ) -> Table:
-    """Read the named columns, whatever the separator, the letter case or the rows around the data."""
+    """Read the named columns, whatever the separator, the letter case or the rows around the data.
+
+    With `text`, the path only names the table.
+    """
     wanted = {**required, **(optional or {})}
-    with reading(path):
+    with reading(path) if text is None else nullcontext():
         if path.suffix.lower() in WORKBOOK_ENDINGS:
             delimiter, (header, below) = "", _read_sheet(path, required, wanted)
-            rows = _data(path, header, below, most_rows)
         else:
-            with path.open(encoding=TEXT_ENCODING) as file:
-                delimiter, header, below = _read_delimited(path, file, required, wanted)
-                rows = _data(path, header, below, most_rows)
+            file = io.StringIO(table_text(path) if text is None else text, newline=None)
+            delimiter, header, below = _read_delimited(path, file, required, wanted)
+        rows = _data(path, header, below, most_rows)
     width = max(index for index, heading in enumerate(header) if heading) + 1
     for line, row in rows:
         if delimiter and len(row) > len(header) and any(row[width:]):
@@ -128,6 +141,14 @@ def read_table(
             raise MitocountError(path, f"two columns are headed {column!r}", "Rename one of them")
         places[column] = place
     return Table(path, delimiter, header, places, [line for line, _ in rows], [row for _, row in rows])
+
+
+def table_text(path: Path) -> str:
+    """Excel on Windows saves CSV as cp1252, and "Unicode text" as UTF-16."""
+    from bs4 import UnicodeDammit
+
+    with reading(path):
+        return UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup or ""
 
 
 def _data(path: Path, header: list[str], below: Iterable[_Row], most_rows: int | None) -> list[_Row]:

@@ -12,6 +12,7 @@ from mitocount_bridge.cli.output import answer, progress_bar
 
 if TYPE_CHECKING:
     from mitocount.agreement.study import AnnotatorStudy
+    from mitocount.annotations.model import SlideFrame
     from mitocount.annotations.writing import Draft
 
 _frame = options.together(
@@ -19,7 +20,7 @@ _frame = options.together(
     click.option(
         "--slide",
         type=options.PATH,
-        help="Gives the pixel size, and places ASAP's coordinates on MRXS and SCN.",
+        help="Gives the pixel size, and places masks and the files of other viewers.",
     ),
 )
 _annotators = options.together(
@@ -27,6 +28,9 @@ _annotators = options.together(
     _frame,
     click.option("--radius", "radius_um", default=7.5, help="Marks within so many µm are on one cell."),
     click.option("--class", "classes", multiple=True, help="A class to compare, if not Mitosis."),
+    click.option(
+        "--class-column", metavar="NAME", help="The column that says which points are mitoses, or none."
+    ),
     click.option(
         "--annotator", "names", multiple=True, help="A name for each input, or whose votes to take from one."
     ),
@@ -38,13 +42,13 @@ _annotators = options.together(
 )
 
 
-def _frame_of(slide: Path | None, mpp: float | None) -> dict[str, Any]:
+def _frame_of(slide: Path | None, mpp: float | None) -> "SlideFrame | None":
     if slide is None:
-        return {"mpp": mpp}
+        return None
     from mitocount.slides.opening import open_slide
 
     with open_slide(slide, mpp) as opened:
-        return {"mpp": opened.pixel_size, "offset_px": opened.offset_px}
+        return opened
 
 
 def _study(
@@ -52,7 +56,9 @@ def _study(
 ) -> "AnnotatorStudy":
     from mitocount_bridge.projects.reading import open_study
 
-    study = open_study(sources, **_frame_of(slide, mpp), **choices)
+    frame = _frame_of(slide, mpp)
+    placing = {"mpp": frame.pixel_size, "offset_px": frame.offset_px} if frame else {"mpp": mpp}
+    study = open_study(sources, **placing, **choices)
     if slide and len(study.slides) > 1:
         raise MitocountError("--slide", f"the inputs cover {len(study.slides)} slides", "Give --mpp instead")
     return study
@@ -98,11 +104,14 @@ def convert(
     """Convert annotations, and name whatever OUT cannot hold.
 
     OUT ends in .geojson (QuPath), .xml (ASAP), .csv or .tsv (points), .json (COCO) or .midog.json.
-    IN may also be Aperio's .xml, SlideRunner's .sqlite or .xlsx. With {image} in OUT, each image gets a file.
+    IN may also come from ImageScope, HALO, NDP.view, HistomicsUI, SlideRunner or Excel, or be a mask.
+    With {image} in OUT, each image gets a file.
     """
     from mitocount.annotations.convert import convert as run
 
-    draft = run(source, out, image=image, figures=figures, box_um=box_um, **_frame_of(slide, mpp))
+    draft = run(
+        source, out, image=image, figures=figures, box_um=box_um, mpp=mpp, slide=_frame_of(slide, mpp)
+    )
     show_draft(draft, as_json)
 
 
@@ -142,7 +151,10 @@ def agree(
     "--disputed", type=options.PATH, help="The points that not all marked.  [default: beside --out]"
 )
 @click.option(
-    "--keep", type=click.Choice(["all", "majority", "union"]), default="all", help="Who must agree."
+    "--keep",
+    type=click.Choice(["all", "majority", "union"]),
+    default="all",
+    help="Who must agree. An arbiter's votes count toward a majority.",
 )
 @options.as_json
 def merge(
@@ -160,6 +172,7 @@ def merge(
     )
     lines = (
         f"Marked: {marked}\nAgreed: {merged.agreed:,}\nKept: {merged.kept:,}\nDisputed: {merged.disputed:,}"
+        f"\nLook-alikes, kept as Not mitosis: {merged.look_alikes:,}"
     )
     answer(
         as_json,
