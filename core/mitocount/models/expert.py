@@ -1,5 +1,6 @@
 """The bundled model's third stage: the first blocks of a vision transformer, for the likelier finds."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -15,6 +16,17 @@ _BLOCKS, _GRID, _STEP_PX = 6, 7, 5
 EXPERT_PX = (_GRID + 1) * _STEP_PX
 
 
+class _Norm(nn.LayerNorm):
+    def forward(self, tokens: torch.Tensor) -> torch.Tensor:
+        if not torch.compiler.is_exporting():
+            return super().forward(tokens)
+        # Spelt out, since ONNX Runtime's own operator would take a third of the expert's time.
+        tokens = tokens - tokens.mean(-1, keepdim=True)
+        return (
+            tokens * ((tokens * tokens).mean(-1, keepdim=True) + self.eps).rsqrt() * self.weight + self.bias
+        )
+
+
 class Expert(nn.Module):
     """Each token sees 5 px, as if they were enlarged to the size that the transformer was trained on."""
 
@@ -22,7 +34,7 @@ class Expert(nn.Module):
 
     def __init__(self, backbone: str, *, pretrained: bool = False) -> None:
         super().__init__()
-        whole: Any = create_backbone(backbone, pretrained)
+        whole: Any = create_backbone(backbone, pretrained, norm_layer=partial(_Norm, eps=1e-6))
         width, stem = whole.embed_dim, whole.patch_embed.proj
         self.stem = nn.Conv2d(3, width, 2 * _STEP_PX, _STEP_PX)
         enlarge = _enlarging(stem.kernel_size[0])
@@ -32,7 +44,7 @@ class Expert(nn.Module):
             nn.Parameter(whole.cls_token.data + places[:, :1]),
             nn.Parameter(places[:, 1:]),
         )
-        self.blocks, self.norm = whole.blocks[:_BLOCKS], nn.LayerNorm(width)
+        self.blocks, self.norm = whole.blocks[:_BLOCKS], _Norm(width)
         for block in self.blocks:
             block.attn.fused_attn = False  # slower than plain products for so few tokens
         self.head = nn.Conv2d(2 * width, 2, 1)
