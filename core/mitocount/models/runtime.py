@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mitocount.models.devices import Device, choose_device  # noqa: F401
+from mitocount.models.devices import Device
 from mitocount.models.extras import require
 from mitocount.models.folder import Model, StageName
 from mitocount.models.gpu import gpu_thread

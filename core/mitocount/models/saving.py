@@ -9,7 +9,7 @@ import safetensors.torch
 from torch import nn
 
 from mitocount.models.config import Stage
-from mitocount.models.folder import StageName, save_model  # noqa: F401
+from mitocount.models.folder import StageName
 from mitocount.models.graphs import eight_bit_graph, weightless_graph
 
 

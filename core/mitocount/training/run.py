@@ -14,6 +14,7 @@ from mitocount.base.files import write_files
 from mitocount.base.progress import Progress, silent
 from mitocount.datasets.dataset import Dataset, digest, read_dataset
 from mitocount.datasets.layout import read_manifest
+from mitocount.evaluation.leaks import learnt_from
 from mitocount.models.config import ModelConfig, Stage
 from mitocount.models.folder import CONFIG_FILE, Model, StageName, load_model, save_model
 from mitocount.models.network import run_network
@@ -75,6 +76,7 @@ def train_model(
         fields |= {str(stage): entry for stage, entry in entries.items()}
         config = ModelConfig(
             name=name,
+            learnt_from=learnt_from(dataset, origin),
             licence=licence or (origin.config.licence if origin else "not stated"),
             description=" + ".join(f"{each.recipe} on {each.backbone}" for each in stages.values()),
             **({} if first.recipe == "fast" else {"tile_px": _BOX_TILE_PX}),
