@@ -14,6 +14,7 @@ from distributed import Client, LocalCluster
 
 from mitocount.models.config import ModelConfig, Stage
 from mitocount.models.folder import CONFIG_FILE
+from mitocount.review.verdicts import apply_verdicts
 from mitocount.scoring.schemes import Scheme
 from mitocount.slides.pyramid import write_image
 from mitocount_bridge.batch.jobs import sha256
@@ -47,6 +48,7 @@ def dot_model(folder, name="dots"):
         tile_px=320,
         mitosis_threshold=0.5,
         candidate_threshold=0.3,
+        false_alarms_per_mm2=0,
         detector=stage,
     )
     folder.mkdir()
@@ -56,28 +58,37 @@ def dot_model(folder, name="dots"):
     return folder
 
 
-def dot_slide(path, dots, colour=PINK):
-    """0.128 mm square, with up to 25 dots that are 16 µm apart, in rows of five."""
-    grain = np.random.default_rng(dots).integers(-25, 25, (256, 256, 1))
+def dot_slide(path, dots, colour=PINK, *, seed=0, mpp=0.5):
+    """0.128 mm square, with up to 25 dots that are 16 µm apart, in rows of five. A seed makes another."""
+    random = np.random.default_rng([dots, seed])
+    blotches = random.integers(-12, 12, (8, 8, 1)).repeat(32, 0).repeat(32, 1)
+    grain = random.integers(-20, 20, (256, 256, 1)) + blotches
     pixels = (np.array(colour) + grain).astype(np.uint8)
     for dot in range(dots):
         y, x = 56 + 32 * np.array(divmod(dot, 5))
         pixels[y : y + 8, x : x + 8] = (40, 10, 70)
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_image(path, pixels, 0.5)
+    write_image(path, pixels, mpp)
     return path
 
 
-def small_scheme(path):
+def small_scheme(path, area_mm2=0.01):
     """Nottingham's bands, in an area that a dot slide holds."""
     bands = [
         {"score": score, "meaning": "a test", "at_least": least} for score, least in ((1, 0), (2, 8), (3, 15))
     ]
     scheme = Scheme(
-        name="small", tumor="dots", species="drawn", area_mm2=0.01, bands=bands, source="the tests"
+        name=path.stem, tumor="dots", species="drawn", area_mm2=area_mm2, bands=bands, source="the tests"
     )
     path.write_text(scheme.model_dump_json())
     return path
+
+
+def judged(result, **verdicts):
+    """Every figure confirmed, but for those at the places given by verdict, counted row by row."""
+    figures = sorted(result.figures, key=lambda each: (round(each.y_px), each.x_px))
+    others = {figures[place].id: verdict for verdict, places in verdicts.items() for place in places}
+    return apply_verdicts(result, {each.id: "confirmed" for each in figures} | others)
 
 
 def rows_of(path, key):

@@ -1,9 +1,15 @@
 """With real worker processes. benchmarks/batch.py does the same with 200 slides."""
 
 import os
+import signal
 import socket
+import subprocess
+import sys
+import time
+from functools import partial
 
 import dask
+import psutil
 import pytest
 
 from batch_support import cluster, dot_slide, kill_midway, rows_of
@@ -61,6 +67,41 @@ def test_a_cluster_that_cannot_work_ends_the_run(tmp_path, recipe, is_lost, caus
         done = run_batch(slides, tmp_path / "out", progress=progress, **options, **recipe)
     assert cause in str(done.failures["a.tif"])
     assert rows_of(done.case_table, "case")["a"]["status"] == "incomplete"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it has no process groups")
+def test_ctrl_c_stops_the_workers_without_a_word_from_dask(local, tmp_path, recipe):
+    options = [f"--{name}={value}" for name, value in recipe.items()]
+    command = [
+        sys.executable,
+        "-m",
+        "mitocount_bridge",
+        "batch",
+        local[0] / "slides",
+        "--out",
+        tmp_path,
+        *options,
+    ]
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job would not
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=heed
+    ) as batch:
+        while batch.poll() is None and len(psutil.Process(batch.pid).children()) < 2:
+            time.sleep(0.05)
+        os.killpg(batch.pid, signal.SIGINT)
+        told = batch.communicate(timeout=60)[1]  # which ends only once no worker holds the pipe
+    assert (batch.returncode, told.split()) == (130, ["Stopped."])
+
+
+def test_importing_us_leaves_the_hosts_logging_alone():
+    code = """
+import logging, sys
+import mitocount_bridge.batch, mitocount_bridge.projects
+loggers = [logging.root, *filter(lambda each: hasattr(each, "handlers"), logging.root.manager.loggerDict.values())]
+print([each.name for each in loggers if any(type(one) is not logging.NullHandler for one in each.handlers)])
+print([name for name in ("distributed", "jpype", "torch") if name in sys.modules])
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["[]", "[]"]
 
 
 def test_a_scheduler_that_does_not_answer_is_named(tmp_path, recipe):

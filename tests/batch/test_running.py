@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 import shapely
+from PIL import Image
 
 import mitocount
 from batch_support import BROWN, dot_model, dot_slide, rows_of
@@ -41,7 +43,17 @@ def test_a_cohort_with_bad_slides_goes_from_manifest_to_survival(cli, tmp_path, 
     options = [f"--{name}={value}" for name, value in recipe.items()]
     out = tmp_path / "out"
     ran = cli(
-        "batch", source, *options, "--scheduler", scheduler, "--method", "window,GRID", "--out", out, "--json"
+        "batch",
+        source,
+        *options,
+        "--scheduler",
+        scheduler,
+        "--method",
+        "window,GRID",
+        "--all-tumor",
+        "--out",
+        out,
+        "--json",
     )
 
     assert (ran.status, ran.json["counted"], ran.json["incomplete_cases"]) == (1, 5, ["02", "04"])
@@ -57,7 +69,16 @@ def test_a_cohort_with_bad_slides_goes_from_manifest_to_survival(cli, tmp_path, 
     shown = ("count", "count_window", "count_grid", "score", "status", "highest_slide")
     assert [cases["01"][name] for name in shown] == ["9", "9", "9", "2", "unreviewed", "b.tif"]
     assert [cases["02"][name] for name in shown] == ["", "", "", "", "incomplete", ""]
-    assert [cases["05"][name] for name in ("count", "score", "withheld")] == ["2", "", "small_area"]
+    assert [cases["05"][name] for name in ("count", "at_least", "score", "withheld")] == [
+        "2",
+        "yes",
+        "",
+        "small_area",
+    ]
+    assert [cases["04"][name] for name in ("slides", "failed")] == ["2", "2"]
+    report = (out / cases["01"]["report"]).read_text("utf-8")
+    assert 'href="../slides/b.tif/report.html"' in report
+    assert cases["05"]["report"] == "slides/e.tif/report.html"
 
     (tmp_path / "clinic.csv").write_text("Patient;Years;Status\n1;2,5;dead\n2;4;alive\n=3;1;dead\n5;3;dead\n")
     plan = Plan(
@@ -101,19 +122,49 @@ def test_only_what_changed_is_done_again(run, tmp_path, detected):
     ) == (0, 5)
 
 
-def test_a_review_survives_and_stands_beside_the_detectors_count(run, tmp_path):
-    slide, folder = dot_slide(tmp_path / "slides" / "a.tif", 20), tmp_path / "out" / "slides" / "a.tif"
-    run(slide.parent)
-    result = mitocount.Result.load(folder / "result.json")
-    verdicts = {each.id: "confirmed" for each in result.figures[:15]} | {result.figures[-1].id: "rejected"}
-    mitocount.save(mitocount.submit(mitocount.apply_verdicts(result, verdicts), "A reviewer"), slide, folder)
-    case = rows_of(run(slide.parent, methods=["window"]).case_table, "case")["a"]
-    assert (case["count"], case["score"], case["status"]) == ("15 to 19", "3", "reviewed")
-    assert (case["count_window"], case["status_window"]) == ("20", "unreviewed")
+def test_an_outline_is_never_passed_over(run, tmp_path):
+    for name in ("a/slide", "b/one", "b/two", "b/three"):
+        dot_slide(tmp_path / "s" / f"{name}.tif", 10)
+    outline(tmp_path / "s/a/tumor.geojson", 0, 0, 256, 75)
+    (tmp_path / "s/b/one.roi").write_bytes(b"Iout")
+    Image.fromarray(np.uint8(np.arange(64)[:, None].repeat(64, 1) < 19) * 255).save(
+        tmp_path / "s/b/two_mask.png"
+    )
+    done = run(tmp_path / "s")
+    assert "tumor.geojson lies beside it" in str(done.failures["a/slide.tif"])
+    assert "ImageJ" in str(done.failures["b/one.tif"])
+    rows = rows_of(done.slide_table, "slide")
+    assert [rows["b/two.tif"][key] for key in ("count", "region")] == ["5", "outline"]
+    assert [rows["b/three.tif"][key] for key in ("count", "score", "withheld")] == ["10", "", "no_outline"]
 
-    run(slide.parent, model=dot_model(tmp_path / "new", "new"))
-    figures = mitocount.Result.load(folder / "result.json").figures
-    assert {each.id: each.verdict for each in figures if each.verdict} == verdicts
+
+def test_an_unknown_class_is_answered_once_for_the_cohort(run, tmp_path):
+    slide = dot_slide(tmp_path / "s" / "a.tif", 10)
+    areas = [
+        Annotation(shapely.box(0, 0, 256, 75), "Tumor"),
+        Annotation(shapely.box(0, 75, 256, 256), "Lesion B"),
+    ]
+    slide.with_suffix(".geojson").write_text(format_geojson(areas))
+    assert run(slide.parent).failures["a.tif"].labels == ("Lesion B",)
+    (tmp_path / "classes.csv").write_text("Class;Role\nlesion b;Tumour\n")
+    for options in ({"class_roles": tmp_path / "classes.csv"}, {}):
+        assert rows_of(run(slide.parent, **options).slide_table, "slide")["a.tif"]["count"] == "10"
+
+
+def test_one_pixel_size_for_many_slides_only_fills_gaps(run, tmp_path):
+    dot_slide(tmp_path / "s" / "stated.tif", 10)
+    dot_slide(tmp_path / "s" / "printed.tif", 10, mpp=352.8)
+
+    def sizes(source=tmp_path / "s", **options):
+        return {
+            name: row["mpp"] for name, row in rows_of(run(source, **options).slide_table, "slide").items()
+        }
+
+    assert sizes() == {"printed.tif": "", "stated.tif": "0.5"}
+    assert sizes(mpp=0.45) == sizes() == {"printed.tif": "0.45", "stated.tif": "0.5"}
+    rows = manifest(tmp_path / "s", "slide,mpp\nstated.tif,0.45\n")
+    assert "--override-mpp" in str(run(rows).failures["stated.tif"])
+    assert sizes(rows, override_mpp=True) == {"stated.tif": "0.45"}
 
 
 def test_a_users_table_is_never_overwritten(run, tmp_path):

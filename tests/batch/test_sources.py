@@ -1,18 +1,16 @@
-from types import SimpleNamespace
+import os
 
 import pandas as pd
 import pytest
 
 from mitocount.base.errors import MitocountError
-from mitocount.base.progress import silent
-from mitocount.hotspots.settings import SearchSettings
 from mitocount_bridge.batch import sources
 from mitocount_bridge.batch.jobs import SlideJob
-from mitocount_bridge.batch.receipts import fingerprint
+from mitocount_bridge.projects.cohort import stamp_of
 
 
-def jobs_of(source, outlines=None):
-    return sources.read_jobs(source, source / "out", outlines, None, (), silent)
+def jobs_of(source, outlines=None, **given):
+    return sources.read_jobs(source, source / "out", sources.Given(outlines, **given))[0]
 
 
 def touch(folder, *names):
@@ -32,10 +30,12 @@ def test_a_folder_gives_each_slide_once_with_the_outline_beside_it(tmp_path):
         "out/x.tif",
         "v/c.vms",
         "v/c_1.jpg",
+        "z.ome.zarr/.zattrs",
+        "z.ome.zarr/0/0.png",
     )
     (tmp_path / "b" / "loop").symlink_to(tmp_path)
     found = {job.name: job.outline for job in jobs_of(tmp_path)}
-    assert found == {"A.SVS": tmp_path / "a.geojson", "b/A.ndpi": None, "v/c.vms": None}
+    assert found == {"A.SVS": tmp_path / "a.geojson", "b/A.ndpi": None, "v/c.vms": None, "z.ome.zarr": None}
 
 
 def test_with_a_folder_of_outlines_a_slide_needs_exactly_one(tmp_path):
@@ -75,25 +75,59 @@ def test_a_manifest_reads_the_same_however_it_was_saved(tmp_path):
         ("slide,case\n,1\n", "line 2: slide '' is empty"),
         ("slide,mpp\na.svs,0\n", "line 2: mpp '0' is not a pixel size"),
         ("slide\na.svs\nA.svs\n", "two slides have this name"),
+        ("slide,Pat\na,7\nb,7\nc,8\n", "'Pat' is not used, but may say which slides are one case"),
+        ("slide,ROI\na,a.xml\n", "'ROI' is not used, but may name outlines. Head it 'outline'"),
+        ("slide,outline,Necrosis\na,a.xml,n.xml\n", "'Necrosis' is not used.*Only 'outline' is read"),
+        ("slide;Resolution\na;0,23\n", "'Resolution' is not used, but may hold pixel sizes"),
         ("slide\n", "holds 0 slides"),
-        ("slide\na\nb\nc\n", "limit of 2 rows"),
+        ("slide\na\nb\nc\nd\n", "limit of 3 rows"),
     ],
 )
 def test_a_fault_in_a_manifest_is_named(tmp_path, monkeypatch, text, message):
-    monkeypatch.setattr(sources, "MAX_SLIDES", 2)
+    monkeypatch.setattr(sources, "MAX_SLIDES", 3)
     (tmp_path / "m.csv").write_text(text)
     with pytest.raises(MitocountError, match=message):
         jobs_of(tmp_path / "m.csv")
 
 
+def test_a_manifests_columns_are_used_or_named(tmp_path):
+    (tmp_path / "m.csv").write_text(
+        "Slide,Patient No,Tumor outline,Scanner\na.svs,7,o/a.xml,x\nb.svs,7,,y\nc.svs,8,,x\n"
+    )
+    touch(tmp_path, "a.svs", "a.geojson", "b.svs", "b.geojson", "c.svs")
+    jobs, notes = sources.read_jobs(tmp_path / "m.csv", tmp_path / "out", sources.Given())
+    assert [(job.case, job.outline) for job in jobs] == [
+        ("7", tmp_path / "o/a.xml"),
+        ("7", tmp_path / "b.geojson"),
+        ("8", None),
+    ]
+    assert notes[0] == "Columns of m.csv that were not used: Scanner"
+    touch(tmp_path, "masks/b.png")
+    _, b, c = jobs_of(tmp_path / "m.csv", tmp_path / "masks")
+    assert (b.outline, "no outline" in str(c.fault)) == (tmp_path / "masks/b.png", True)
+
+
+def test_a_table_of_cases_tells_namesakes_apart_by_their_folders(tmp_path):
+    touch(tmp_path, "s/1/HE.svs", "s/2/HE.svs", "s/x.svs")
+    (table := tmp_path / "cases.csv").write_text("File;Patient\n1\\HE.svs;P1\nD:/scans/2/he;P2\nX;p1\n")
+    assert [job.case for job in jobs_of(tmp_path / "s", cases=table)] == ["p1", "p1", "P2"]
+    for cases, message in (
+        ({"HE": "1", "x": "2"}, "not certain"),
+        ({"1/HE": "1", "2/HE": "2"}, "does not list"),
+    ):
+        with pytest.raises(MitocountError, match=message):
+            jobs_of(tmp_path / "s", cases=cases)
+
+
 @pytest.mark.parametrize(
-    ("slide", "pixels"), [("a.mrxs", "a/Data0001.dat"), ("a.vms", "a(1,0).jpg"), ("1.dcm", "2.dcm")]
+    ("slide", "pixels"), [("a.mrxs", "a/Data0001.dat"), ("a.vms", "a(1,0).jpg"), ("a.zarr", "a.zarr/0/1")]
 )
 def test_a_slide_of_several_files_changes_with_any_of_them(tmp_path, slide, pixels):
-    touch(tmp_path, slide, pixels)
-    job, setup = SlideJob(slide, tmp_path / slide), SimpleNamespace(recipe=SearchSettings())
-    before = fingerprint(job, setup)
+    touch(tmp_path, pixels, f"{slide}/.zattrs" if slide.endswith("zarr") else slide)
+    (tmp_path / pixels).write_text("one")
+    before, status = stamp_of(tmp_path / slide), (tmp_path / pixels).stat()
     touch(tmp_path, "a.geojson")
-    assert fingerprint(job, setup) == before
-    (tmp_path / pixels).write_text("the rest of the copy")
-    assert fingerprint(job, setup) != before
+    assert stamp_of(tmp_path / slide) == before
+    (tmp_path / pixels).write_text("two")
+    os.utime(tmp_path / pixels, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert stamp_of(tmp_path / slide) != before

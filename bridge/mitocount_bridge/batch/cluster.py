@@ -2,10 +2,12 @@
 
 import logging
 import queue
+import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
 from pathlib import Path
 
 import dask
@@ -26,6 +28,7 @@ _LOCAL_SETTINGS = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
 }
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 
 
 @contextmanager
@@ -36,17 +39,44 @@ def connect(scheduler: str | None, workers: int) -> Iterator[Client]:
             yield stack.enter_context(_remote(scheduler))
             return
         stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # the dashboard is off, but takes a port
-            security=True,  # or any user of this machine could run code as us
-            memory_limit=0,
-            silence_logs=logging.CRITICAL,
-        )
-        yield stack.enter_context(Client(stack.enter_context(cluster), set_as_default=False))
+        with _deaf_to_ctrl_c():
+            cluster = stack.enter_context(
+                LocalCluster(
+                    n_workers=workers,
+                    threads_per_worker=1,
+                    host="127.0.0.1",
+                    dashboard_address=None,
+                    scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # it is off, but takes a port
+                    security=True,  # or any user of this machine could run code as us
+                    memory_limit=0,
+                    silence_logs=logging.CRITICAL,
+                    preload=[_IGNORE_CTRL_C],
+                )
+            )
+            client = stack.enter_context(Client(cluster, set_as_default=False))
+        stack.callback(_stop_workers, cluster)
+        yield client
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A terminal interrupts the workers too, and they would print tracebacks. They inherit this block."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # or its start would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _stop_workers(cluster: LocalCluster) -> None:
+    """Without waiting for a slide in hand. Its files are whole or absent."""
+    for nanny in list(cluster.workers.values()):
+        with suppress(Exception):  # closing the cluster ends what is left
+            cluster.sync(nanny.close, timeout=0.2)
 
 
 def _remote(scheduler: str) -> Client:
@@ -83,7 +113,8 @@ def _finished(
     """None where the job's workers died."""
     finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
     pending, staffed_at = {}, time.monotonic()
-    for job in jobs:
+    # The largest first, so that no worker is left with one when the others are done.
+    for job in sorted(jobs, key=_bytes, reverse=True):
         if client.status != "running":
             yield job, _cut_off(job)
             continue
@@ -107,6 +138,12 @@ def _finished(
             job.name, f"the cluster had no worker for {wait_s:g} s", "Start one and run again"
         )
         yield job, idle if client.status == "running" else _cut_off(job)
+
+
+def _bytes(job: SlideJob) -> int:
+    with suppress(OSError):
+        return job.slide.stat().st_size
+    return 0
 
 
 def _has_workers(client: Client) -> bool:

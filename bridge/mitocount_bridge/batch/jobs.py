@@ -1,17 +1,19 @@
-"""What a worker is told: one slide, and the recipe that the whole cohort shares."""
+"""What a worker is told: one slide, and the settings that the whole cohort shares."""
 
 import hashlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from mitocount.annotations.regions import Outline
+from mitocount.annotations.roles import Role
 from mitocount.base.documents import Record
 from mitocount.base.errors import MitocountError
-from mitocount.base.files import names_a_device
-from mitocount.base.frames import PixelSize
-from mitocount.hotspots.settings import Method, SearchSettings
+from mitocount.base.frames import MppRule, PixelSize
+from mitocount.hotspots.settings import Method
+from mitocount.results.recounting import Wishes
 from mitocount.scoring.schemes import Scheme
+from mitocount_bridge.projects.cohort import Scored
+from mitocount_bridge.projects.tables import file_name
 
 SLIDES_FOLDER = "slides"
 
@@ -23,37 +25,42 @@ def sha256(content: str | bytes) -> str:
 
 
 @dataclass(frozen=True)
+class InProject:
+    """What a project holds of an image."""
+
+    result: str | None  # as JSON, which takes far less memory
+    scored: Scored | None
+    case_scheme: Scheme | None
+
+
+@dataclass(frozen=True)
 class SlideJob:
     name: str  # as the tables show it; no two jobs share one
     slide: Path
     case: str | None = None
     outline: Path | Outline | None = None
     pixel_size: PixelSize | None = None
-    project_result: str | None = None  # as JSON, which takes far less memory
+    mpp_rule: MppRule = "agree"
+    wishes: Wishes | None = None  # the cohort's, with its case and that case's scheme
+    project: InProject | None = None
     fault: MitocountError | None = None  # known before any counting
 
     def folder(self, out: Path) -> Path:
-        """It depends on the name alone, so that adding slides moves no result."""
-        if re.fullmatch(r"\w[\w.-]{0,80}\w", self.name, re.ASCII) and not names_a_device(self.name):
-            return out / SLIDES_FOLDER / self.name
-        readable = re.sub(r"[^\w-]+", "_", self.name, flags=re.ASCII)[-60:]
-        return out / SLIDES_FOLDER / f"{readable}-{sha256(self.name)[:8]}"
+        return out / SLIDES_FOLDER / file_name(self.name)
 
 
 class CohortSettings(Record):
     """All that decides a result, apart from its job."""
 
     version: str
-    model_sha256: str
-    scheme: Scheme
-    search: SearchSettings
+    model_sha256: str  # of the model that was given, else of the bundled one
     methods: tuple[Method, ...]  # each gets columns of its own
-    tumor_classes: tuple[str, ...]
+    class_roles: dict[str, Role]
 
 
 @dataclass(frozen=True)
 class Setup:
-    recipe: CohortSettings
+    settings: CohortSettings
     out: Path
-    model_folder: Path | None  # None for the bundled one, which each worker has in a place of its own
+    model: str | Path | None  # the bundled one by its name, as each worker has it in a place of its own
     device: str | None

@@ -6,15 +6,21 @@ import unicodedata
 from collections import Counter
 from pathlib import Path
 
+from mitocount.annotations.beside import is_outline
 from mitocount.base.errors import MitocountError
-from mitocount.base.frames import PixelSize
+from mitocount.base.frames import COARSEST_MPP, PixelSize
+from mitocount.datasets.cases import CASE_COLUMNS
+from mitocount.tables.numbers import parse_number
 from mitocount.tables.table import Table, read_table
 from mitocount_bridge.batch.jobs import SlideJob
 
 _REQUIRED = {"slide": ("slide path", "slide file", "path", "file", "filename", "image", "wsi")}
 _OPTIONAL = {
-    "case": ("case id", "case number", "case no", "patient id", "patient", "subject id", "subject"),
-    "outline": ("outline file", "outline path", "tumor", "tumour", "annotation", "annotations"),
+    "case": (*CASE_COLUMNS["case"], "patient no", "patient number"),
+    "outline": (
+        *("outline file", "outline path", "outlines", "tumor outline", "tumour outline"),
+        *("mask", "tumor mask", "tumour mask", "tumor", "tumour", "annotation", "annotations"),
+    ),
     "mpp": (
         "pixel size",
         "pixel size um",
@@ -27,8 +33,10 @@ _OPTIONAL = {
 }
 
 
-def manifest_jobs(path: Path, most: int | None = None) -> list[SlideJob]:
-    """Paths start from the manifest's folder."""
+def manifest_jobs(
+    path: Path, most: int | None = None, has_cases: bool = False
+) -> tuple[list[SlideJob], list[str]]:
+    """The jobs, and the columns that were not used. Paths start from the manifest's folder."""
     table = read_table(path, _REQUIRED, _OPTIONAL, most_rows=most)
     # Windows' "Copy as path" adds the quotes.
     slides, outlines = (
@@ -52,7 +60,35 @@ def manifest_jobs(path: Path, most: int | None = None) -> list[SlideJob]:
             raise table.fault("mpp", row, "is not a pixel size", error.remedy) from error
         name = f"{slide} ({outline})" if times[slide] > 1 and outline else slide
         jobs.append(SlideJob(name, files[0], case or None, files[1], pixel_size))
-    return jobs
+    if has_cases and any(cases):
+        raise MitocountError(
+            "--cases", f"{path.name} has the column {table.heading('case')!r}", "Keep one of the two"
+        )
+    _check_unused(table, has_cases or any(cases))
+    return jobs, [heading for heading, _ in table.others()]
+
+
+def _check_unused(table: Table, has_cases: bool) -> None:
+    """Going by its cells, a column that we did not use must be one that could not change the answer."""
+    for heading, cells in table.others():
+        filled = [cell.strip('"') for cell in cells if cell]
+        sizes = [parse_number(cell.replace(",", "."), ".") for cell in filled]
+        if any(is_outline(Path(cell)) for cell in filled):
+            could_be, name = "name outlines", "outline"
+        elif not has_cases and 1 < len(set(filled)) < len(filled):
+            could_be, name = "say which slides are one case", "case"
+        elif "mpp" not in table and all(0.1 <= size <= COARSEST_MPP for size in sizes):
+            could_be, name = "hold pixel sizes", "mpp"
+        else:
+            continue
+        remedy = f"Head it {name!r} if it does, and else remove it"
+        if name in table and any(table.text(name)):
+            remedy = f"Only {table.heading(name)!r} is read, so keep one of the two"
+        elif name == "case":
+            remedy += " or give each slide's case"
+        raise MitocountError(
+            table.path, f"the column {heading[:60]!r} is not used, but may {could_be}", remedy
+        )
 
 
 def _cases(table: Table) -> list[str]:

@@ -1,53 +1,49 @@
 """A QuPath project, with its outlines, cases and verdicts. It is only read."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
+from mitocount.annotations.roles import Role
 from mitocount.base.errors import MitocountError
-from mitocount.base.frames import PixelSize
+from mitocount.base.frames import MppRule, PixelSize
 from mitocount.base.progress import Progress
-from mitocount.results.assessing import UnscannedError
-from mitocount.review.outlines import outline_in, unless_same
-from mitocount_bridge.batch.jobs import SlideJob
-from mitocount_bridge.projects import Image, open_project
-from mitocount_bridge.projects.results import read_result
+from mitocount.results.recounting import Wishes
+from mitocount_bridge.batch.jobs import InProject, SlideJob
+from mitocount_bridge.projects import open_project
+from mitocount_bridge.projects.cohort import Scored
+from mitocount_bridge.projects.counting import starting_point
+from mitocount_bridge.projects.settings import ProjectSettings
 
 
 def project_jobs(
-    path: Path, mpp: PixelSize | None, tumor_classes: Collection[str], progress: Progress
+    path: Path,
+    mpp: PixelSize | None,
+    rule: MppRule,
+    class_roles: Mapping[str, Role],
+    wishes: Wishes,
+    progress: Progress,
 ) -> list[SlideJob]:
-    images = open_project(path).images
-    jobs = []
-    for done, image in enumerate(images):
-        progress("Reading the project", done, len(images))
-        job = SlideJob(image.unique_name, image.slide or Path(), image.stated_case and image.case)
+    project, jobs = open_project(path), []
+    settings = ProjectSettings.of(project.file.parent)
+    for done, image in enumerate(project.images):
+        progress("Reading the project", done, len(project.images))
+        job = SlideJob(image.unique_name, image.slide or Path(image.name), image.stated_case and image.case)
         try:
-            jobs.append(_filled(job, image, mpp, tumor_classes))
-        except UnscannedError as error:
-            jobs.append(
-                replace(job, fault=MitocountError(job.name, error.cause, "Run 'mitocount project count'"))
+            data = image.read()
+            job = replace(job, project=InProject(None, Scored.of(data.result), settings.scheme_of(job.case)))
+            slide, (earlier, outline) = (
+                image.file_as_shown(),
+                starting_point(image, data, wishes, class_roles),
+            )
+            pixel_size, own_rule = image.pixel_size_to_count(earlier, mpp, rule)
+            held = InProject(
+                earlier and earlier.model_dump_json(), Scored.of(earlier), settings.scheme_of(job.case)
+            )
+            job = replace(
+                job, slide=slide, outline=outline, pixel_size=pixel_size, mpp_rule=own_rule, project=held
             )
         except MitocountError as error:
-            jobs.append(replace(job, fault=error))
+            job = replace(job, fault=error)
+        jobs.append(job)
     return jobs
-
-
-def _filled(job: SlideJob, image: Image, mpp: PixelSize | None, tumor_classes: Collection[str]) -> SlideJob:
-    image.checked_slide()
-    result = read_result(image)
-    outline = result.region.outline if result else None
-    if tumor_classes or not outline:
-        outline = unless_same(outline_in(image.read().objects(cells=False), (), tumor_classes), outline)
-    pixel_size = mpp or image.pixel_size_for(result)
-    # Rounding alone must not undo a review.
-    if result and pixel_size and np.allclose(pixel_size.um, result.pixel_size.um, rtol=1e-6):
-        pixel_size = result.pixel_size
-    return replace(
-        job,
-        outline=outline,
-        pixel_size=pixel_size,
-        project_result=result.model_dump_json() if result else None,
-    )

@@ -1,34 +1,40 @@
 """A batch from start to end: find the jobs, skip those that are done, count the rest, write the tables."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mitocount.api import search_settings
+from mitocount.annotations.roles import ClassRoles, given_roles
 from mitocount.base.documents import validating
 from mitocount.base.errors import MitocountError
-from mitocount.base.files import write_files
 from mitocount.base.frames import PixelSize
 from mitocount.base.progress import Progress, silent
 from mitocount.models.folder import BUNDLED_NAME, Model, installed_models, load_model
+from mitocount.results.entries import Counted
+from mitocount.results.folder import stored_in
+from mitocount.results.recounting import Wishes, choices
 from mitocount.results.result import VERSION
-from mitocount.results.tables import Counted, case_table, check_replaceable, slide_table
-from mitocount.scoring.schemes import Scheme, load_scheme
-from mitocount_bridge.batch.cluster import Outcome, connect, run_jobs
+from mitocount.results.tables import check_replaceable
 from mitocount_bridge.batch.jobs import SLIDES_FOLDER, CohortSettings, Setup, SlideJob
-from mitocount_bridge.batch.receipts import valid_receipt
-from mitocount_bridge.batch.sources import case_ids, read_jobs
+from mitocount_bridge.batch.receipts import Receipt, inputs_of, stored_receipt, vouches
+from mitocount_bridge.batch.sources import Given, case_ids, read_jobs
+from mitocount_bridge.projects.cases import Cases
+from mitocount_bridge.projects.cohort import Scored, in_case, wishes_for_many
+from mitocount_bridge.projects.tables import TABLES, write_cohort
+
+Outcome = Receipt | MitocountError
 
 
 @dataclass(frozen=True)
 class Batch:
     slides: list[Counted]
     jobs: list[SlideJob]
-    skipped: int  # done before
-    scheme: Scheme
+    skipped: int  # their results are as they were
+    notes: list[str]  # on what the source holds and the batch did not use
     slide_table: Path
     case_table: Path
 
@@ -43,47 +49,54 @@ def run_batch(
     *,
     methods: Sequence[str] = (),
     outlines: str | Path | None = None,
+    cases: Cases = None,
     tumor_classes: Collection[str] = (),
+    class_roles: ClassRoles = None,
     mpp: float | PixelSize | None = None,
-    scheme: str | Path | Scheme = "nottingham",
-    area_mm2: float | None = None,
+    override_mpp: bool = False,
     model: str | Path | Model | None = None,
     device: str | None = None,
     scheduler: str | None = None,
     workers: int = 1,
     wait_s: float = 600,
     progress: Progress = silent,
-    **search: object,
+    **options: object,
 ) -> Batch:
     """Count a folder, a QuPath project or a manifest. A slide's failure is in the answer, not raised.
 
-    `mpp` serves every slide that has none in a manifest. `search` takes `overlap`, `pool`
-    and `runners_up`. Workers are new processes, so a script calls this under `if __name__ == "__main__"`.
+    `mpp` is for slides that state no usable pixel size. `options`, such as `scheme` and `amend`, are as for
+    `mitocount.count`. Workers are new processes, so a script calls this under `if __name__ == "__main__"`.
     """
-    out, model = Path(out).resolve(), load_model(model)
+    out, loaded = Path(out).resolve(), load_model(model)
+    place = BUNDLED_NAME if loaded.folder == installed_models()[BUNDLED_NAME] else loaded.folder.resolve()
+    first = {"method": methods[0]} if methods else {}
+    wishes = wishes_for_many(**options | first, model=loaded.config.name if model else None)
+    choices(wishes.but(area_mm2=wishes.scheme and wishes.area_mm2), None)  # its faults are no slide's
     with validating("the batch options"):
-        recipe = CohortSettings(
+        settings = CohortSettings(
             version=VERSION,
-            model_sha256=model.sha256,
-            scheme=load_scheme(scheme, area_mm2),
-            search=search_settings(**search, method=methods[0] if methods else None),
+            model_sha256=loaded.sha256,
             methods=tuple(dict.fromkeys(methods)),
-            tumor_classes=tuple(tumor_classes),
+            class_roles=given_roles(class_roles, tumor_classes),
         )
-    is_bundled = model.folder == installed_models()[BUNDLED_NAME]
-    setup = Setup(recipe, out, None if is_bundled else model.folder.resolve(), device)
-    tables = out / "slides.csv", out / "cases.csv"
-    for path in tables:
-        check_replaceable(path)
+    setup = Setup(settings, out, place if model else None, device)
+    for name in TABLES:
+        check_replaceable(out / name)
     pixel_size = None if mpp is None else PixelSize.given(mpp)
-    jobs = read_jobs(
-        Path(source), out, Path(outlines) if outlines else None, pixel_size, tumor_classes, progress
-    )
+    given = Given(outlines and Path(outlines), cases, pixel_size, override_mpp, settings.class_roles, wishes)
+    jobs, notes = read_jobs(Path(source), out, given, progress)
 
     with _alone_in(out):
-        outcomes = _already_known(jobs, setup, progress)
-        skipped = sum(not isinstance(each, MitocountError) for each in outcomes.values())
+        last = {}
+        for done, job in enumerate(jobs):
+            progress("Looking for earlier results", done, len(jobs))
+            if (receipt := stored_receipt(job.folder(out))) and vouches(receipt, job.folder(out)):
+                last[job.name] = receipt
+        jobs = _with_wishes(jobs, wishes, last, out)
+        outcomes = _already_known(jobs, last, setup, progress)
         if left := [job for job in jobs if job.name not in outcomes]:
+            # Only now, as Dask is slow to import and sets up logging of its own.
+            from mitocount_bridge.batch.cluster import connect, run_jobs
 
             def tick() -> None:
                 progress(f"Counting {len(left)} slides", len(left) - len(jobs) + len(outcomes), len(left))
@@ -92,28 +105,48 @@ def run_batch(
                 for job, outcome in run_jobs(client, left, setup, wait_s, tick):
                     outcomes[job.name] = outcome
                     tick()
-        cases = zip(jobs, case_ids(jobs), strict=True)
-        slides = [_counted(job, case, outcomes[job.name]) for job, case in cases]
-        texts = slide_table(slides, recipe.methods), case_table(slides, recipe.methods)
-        for path in tables:
-            check_replaceable(path)  # a run can take days, in which someone adds columns
-        write_files(dict(zip(tables, texts, strict=True)))
-    return Batch(slides, jobs, skipped, recipe.scheme, *tables)
+        slides, skipped = [], 0
+        for job, case in zip(jobs, case_ids(jobs), strict=True):
+            if isinstance(outcome := outcomes[job.name], Receipt):
+                skipped += job.name in last and last[job.name].result_sha256 == outcome.result_sha256
+            entry = outcome.entry if isinstance(outcome, Receipt) else outcome
+            slides.append(Counted(job.name, case, job.folder(Path()), entry))
+        tables = write_cohort(slides, out, settings.methods, has_reports=True)
+    return Batch(slides, jobs, skipped, notes, *tables)
 
 
-def _counted(job: SlideJob, case: str, outcome: Outcome) -> Counted:
-    if isinstance(outcome, MitocountError):
-        return Counted(job.name, case, job.folder(Path()), outcome)
-    return Counted(job.name, case, job.folder(Path()), outcome.summary, outcome.by_method)
+def _with_wishes(jobs: list[SlideJob], wishes: Wishes, last: dict[str, Receipt], out: Path) -> list[SlideJob]:
+    def scored(job: SlideJob) -> Scored | None:
+        if job.project and job.project.scored:
+            return job.project.scored
+        if receipt := last.get(job.name):
+            return Scored(receipt.entry.brief.scheme, receipt.entry.brief.submission is not None)
+        with suppress(MitocountError):  # its worker will say so
+            return Scored.of(stored_in(job.folder(out)))
+        return None
+
+    cases: dict[str | None, dict[str, Scored | None]] = defaultdict(dict)
+    for job in filter(lambda each: each.case, jobs):
+        cases[job.case][job.name] = scored(job)
+    ready = []
+    for job in jobs:
+        of_case, remembered = cases[job.case], job.project.case_scheme if job.project else None
+        own = in_case(wishes, job.case, of_case.get(job.name), of_case.values(), remembered)
+        ready.append(replace(job, wishes=own))
+    return ready
 
 
-def _already_known(jobs: list[SlideJob], setup: Setup, progress: Progress) -> dict[str, Outcome]:
+def _already_known(
+    jobs: list[SlideJob], last: dict[str, Receipt], setup: Setup, progress: Progress
+) -> dict[str, Outcome]:
     outcomes: dict[str, Outcome] = {}
     for done, job in enumerate(jobs):
-        progress("Looking for earlier results", done, len(jobs))
+        progress("Looking for changes", done, len(jobs))
         try:
-            if outcome := job.fault or valid_receipt(job, setup):
-                outcomes[job.name] = outcome
+            if job.fault:
+                outcomes[job.name] = job.fault
+            elif (inputs := inputs_of(job, setup)) and job.name in last and last[job.name].inputs == inputs:
+                outcomes[job.name] = last[job.name]
         except MitocountError as error:
             outcomes[job.name] = error
     return outcomes

@@ -1,39 +1,38 @@
 """Counting a project's images. Each is saved when it is done, so a run that was stopped goes on."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
-from mitocount.annotations.model import Annotation
-from mitocount.annotations.points import as_points
-from mitocount.annotations.regions import Outline, drawn_areas
-from mitocount.api import search_settings
+from mitocount.annotations.beside import outline_beside
+from mitocount.annotations.model import MARK
+from mitocount.annotations.regions import Outline
+from mitocount.annotations.roles import ClassRoles, Role, given_roles
 from mitocount.base.errors import MitocountError
-from mitocount.base.frames import COARSEST_MPP, FINEST_MPP, PixelSize
+from mitocount.base.frames import MppRule, PixelSize
 from mitocount.base.progress import Progress, silent
-from mitocount.results.assessing import UnscannedError, assess
+from mitocount.results.assessing import UnscannedError
+from mitocount.results.recounting import Wishes, recounted
 from mitocount.results.result import Result
-from mitocount.review.outlines import outline_in, outline_now, unless_same
-from mitocount.review.sync import sync
-from mitocount.scoring.schemes import Scheme, load_scheme
-from mitocount_bridge.projects.counters import Counter, LocalCounter, Order
+from mitocount_bridge.projects.cohort import Scored, in_case, wishes_for_many
+from mitocount_bridge.projects.counters import Counter, LocalCounter
+from mitocount_bridge.projects.image_data import ImageData
+from mitocount_bridge.projects.pixels import UnreachableError
 from mitocount_bridge.projects.project import Image, Project, open_project
-from mitocount_bridge.projects.results import Outcome, for_each, write_result
+from mitocount_bridge.projects.results import Outcome, as_drawn, for_each, write_result
+from mitocount_bridge.projects.settings import ProjectSettings, remember
 from mitocount_bridge.projects.storage import ChangedError
 
 
 @dataclass(frozen=True)
-class _Wishes:
-    """None keeps what an image was counted with before, so that a plain run never undoes a review."""
-
-    pixel_size: PixelSize | None
-    scheme: Scheme | None
-    area_mm2: float | None
-    tumor_classes: Collection[str]
-    search: Mapping[str, object] = field(default_factory=dict)
+class _Order:
+    wishes: Wishes
+    counter: Counter
+    class_roles: Mapping[str, Role]
+    mpp: PixelSize | None = None
+    mpp_rule: MppRule = "fill"
 
 
 def count_project(
@@ -42,93 +41,112 @@ def count_project(
     images: Sequence[str] = (),
     counter: Counter | None = None,
     mpp: float | PixelSize | None = None,
-    scheme: str | Path | Scheme | None = None,
-    area_mm2: float | None = None,
+    override_mpp: bool = False,
     tumor_classes: Collection[str] = (),
+    class_roles: ClassRoles = None,
+    amend: bool = False,
     progress: Progress = silent,
-    **search: object,
+    **options: object,
 ) -> list[Outcome]:
-    """Detect only where that has not been done. `search` is as for `mitocount.count`.
+    """Detect only where that has not been done. `options`, such as `scheme`, are as for `mitocount.count`.
 
-    `mpp` is for the named `images`, else for those with no usable pixel size, else for all.
+    Signed images are left alone unless `amend`. `mpp` is for the named `images`, else for those with none.
     """
-    search_settings(**search)  # a fault in them is no fault of an image
-    pixel_size = None if mpp is None else PixelSize.given(mpp)
-    wishes = _Wishes(
-        pixel_size, load_scheme(scheme, area_mm2) if scheme else None, area_mm2, tumor_classes, search
+    order = _Order(
+        wishes_for_many(amend=amend, **options),
+        counter or LocalCounter(),
+        given_roles(class_roles, tumor_classes),
+        None if mpp is None else PixelSize.given(mpp),
+        "override" if override_mpp else "agree" if images else "fill",
     )
-    chosen, counter = open_project(project).select(images), counter or LocalCounter()
+    project = open_project(project)
+    chosen, folder = project.select(images), project.file.parent
+    settings, cases = ProjectSettings.of(folder), defaultdict(list)
+    remember(folder, {}, order.class_roles)
+    for image in project.images:
+        cases[image.case].append(image)
     numbers = {image.folder: number for number, image in enumerate(chosen, 1)}
-    lacking = set() if images else {image.folder for image in chosen if not _has_usable_pixel_size(image)}
+    scored: dict[Path, Scored | None] = {}
 
     def count(image: Image) -> Result:
-        own = replace(wishes, pixel_size=None) if lacking and image.folder not in lacking else wishes
-        where = f"{numbers[image.folder]} of {len(chosen)}, {image.name}"
-        return _count(image, counter, own, lambda stage, *steps: progress(f"{where}: {stage}", *steps))
+        case, where = (
+            image.stated_case and image.case,
+            f"{numbers[image.folder]} of {len(chosen)}, {image.name}",
+        )
+        fellows = cases[image.case] if case else []
+        scored.update({each.folder: _scored(each) for each in fellows if each.folder not in scored})
+        own, of_case = scored.get(image.folder), [scored[each.folder] for each in fellows]
+        wishes = in_case(order.wishes, case, own, of_case, settings.scheme_of(case))
+        result = _count(
+            image, replace(order, wishes=wishes), lambda *told: progress(f"{where}: {told[0]}", *told[1:])
+        )
+        scored[image.folder] = Scored.of(result)
+        if case and (order.wishes.scheme or order.wishes.area_mm2) and not result.is_signed:
+            remember(folder, {case: result.scheme}, {})
+            for other in (each for each in fellows if each.folder not in numbers and scored[each.folder]):
+                _rescore(other, Wishes(scheme=result.scheme, on_signed="keep"))
+        return result
 
     return list(for_each(chosen, count, "Counting", progress))
 
 
-def _has_usable_pixel_size(image: Image) -> bool:
-    return image.pixel_size is not None and all(
-        FINEST_MPP <= um <= COARSEST_MPP for um in image.pixel_size.um
-    )
+def _scored(image: Image) -> Scored | None:
+    with suppress(MitocountError):  # it is reported in its own turn
+        return Scored.of(image.read().result)
+    return None
 
 
-def _count(image: Image, counter: Counter, wishes: _Wishes, progress: Progress) -> Result:
+def _rescore(image: Image, wishes: Wishes) -> None:
+    """If that fails, its case shows as one of mixed schemes."""
+    with suppress(MitocountError), image.edit() as data:
+        if stored := data.result:
+            write_result(data, recounted(stored, wishes, stored))
+
+
+def _count(image: Image, order: _Order, progress: Progress) -> Result:
     """Detection is slow, so the image is not locked for it. What was drawn or judged meanwhile is kept."""
     for _ in range(3):
         before = image.read()
-        result = _new_result(image, before.result, before.objects(cells=False), counter, wishes, progress)
+        result = _new_result(image, before, order, progress)
+        if result.is_signed and result == before.result:
+            return result
         with suppress(ChangedError, UnscannedError), image.edit() as data:
-            drawn = [drawn_areas(each.objects(cells=False)) for each in (before, data)]
-            if data.result_json == before.result_json and _same_areas(*drawn):
+            if data.result_json == before.result_json and _shapes(data) == _shapes(before):
                 return write_result(data, result)
     raise ChangedError(
         image.name, "it keeps changing while it is counted", "Close it in QuPath and count again"
     )
 
 
-def _same_areas(before: Sequence[Annotation], after: Sequence[Annotation]) -> bool:
-    return {(a.label, a.geometry) for a in before} == {(a.label, a.geometry) for a in after}
+def _shapes(data: ImageData) -> set[object]:
+    drawn = (each for each in data.objects(cells=False) if MARK not in each.metadata)
+    return {(each.label, each.name, each.geometry) for each in drawn if each.geometry.length}
 
 
-def _new_result(
-    image: Image,
-    stored: Result | None,
-    objects: Sequence[Annotation],
-    counter: Counter,
-    wishes: _Wishes,
-    progress: Progress,
-) -> Result:
-    outline = _outline(stored, objects, wishes.tumor_classes)
-    scheme = wishes.scheme or load_scheme(stored.scheme if stored else "nottingham", wishes.area_mm2)
-    settings = search_settings(**{**dict(stored.search if stored else {}), **wishes.search})
-    pixel_size = wishes.pixel_size or image.pixel_size_for(stored)
-    earlier = None
-    if stored:
-        # Without the outline, which may have grown beyond what was scanned.
-        areas = {each.id for each in drawn_areas(objects) if not as_points([each])}
-        earlier = sync(stored, [each for each in objects if each.id not in areas]).result
-        same_scale = pixel_size is None or np.allclose(pixel_size.um, stored.pixel_size.um, rtol=1e-6)
-        if same_scale:
-            pixel_size = stored.pixel_size
-        if same_scale and counter.accepts(stored):
+def _new_result(image: Image, data: ImageData, order: _Order, progress: Progress) -> Result:
+    earlier, outline = starting_point(image, data, order.wishes, order.class_roles)
+    wishes = order.wishes.but(outline=outline, whole_tissue=outline is None)
+    mpp, rule = image.pixel_size_to_count(earlier, order.mpp, order.mpp_rule)
+    try:
+        with image.open(mpp, rule, earlier) as (source, path):
+            return order.counter.count(source, path, wishes, earlier, progress)
+    except UnreachableError:
+        if earlier and not order.counter.model and mpp in (None, earlier.pixel_size):
             with suppress(UnscannedError):
-                return assess(earlier, outline, scheme, settings, earlier)
-    slide, _ = image.checked_slide()
-    return counter.count(Order(slide, pixel_size, outline, scheme, settings, earlier), progress)
+                return recounted(earlier, wishes, earlier)
+        raise
 
 
-def _outline(
-    stored: Result | None, objects: Sequence[Annotation], tumor_classes: Collection[str]
-) -> Outline | None:
-    old = stored.region.outline if stored else None
-    if old and not tumor_classes and any(each.id in old.object_ids for each in objects):
-        return outline_now(old, objects)
-    new = unless_same(outline_in(objects, (), tumor_classes), old)
-    if old and not new:
+def starting_point(
+    image: Image, data: ImageData, wishes: Wishes, class_roles: Mapping[str, Role]
+) -> tuple[Result | None, Outline | None]:
+    """As `as_drawn`. A first count of all tissue must not pass over an outline beside the slide."""
+    earlier, outline = as_drawn(data, class_roles, wishes.on_signed == "amend")
+    is_bare = not (outline or earlier or wishes.all_tumor)
+    if is_bare and image.slide and image.slide.exists() and (beside := outline_beside(image.slide)):
         raise MitocountError(
-            "the annotations", "the outline that was counted is gone", "Draw around the tumour again"
+            image.name,
+            f"it has no outline in the project, but {beside.name} lies beside its slide",
+            "Bring that in with 'mitocount project import', or say --all-tumor",
         )
-    return new
+    return earlier, outline

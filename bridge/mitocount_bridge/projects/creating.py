@@ -1,27 +1,31 @@
-"""Making a project and adding slides. paquo works in a scratch project, and ours changes in one step."""
+"""Making a project and adding slides. QuPath works in a scratch project, and ours changes in one step."""
 
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mitocount.annotations.images import image_key
+from mitocount.annotations.beside import is_mask
 from mitocount.base.errors import MitocountError
 from mitocount.base.files import write_files
-from mitocount.base.frames import PixelSize
+from mitocount.base.frames import MppRule, PixelSize, is_plausible, slide_pixel_size
 from mitocount.base.progress import Progress, silent
-from mitocount.datasets.cases import CASE_COLUMNS
 from mitocount.results.objects import FIGURE_CLASSES
-from mitocount.tables.table import read_table
+from mitocount.slides.files import files_of, find_slides, is_dicom, is_slide, is_zarr
+from mitocount_bridge.projects.cases import Cases, cases_of
 from mitocount_bridge.projects.java import java, java_faults, start
 from mitocount_bridge.projects.project import CASE_KEY, PROJECT_FILE, Project, is_project, open_project
 from mitocount_bridge.projects.storage import locked, read_if_there, replace_unchanged
 
-_CLASSES = {"Tumor": (200, 0, 0), "Necrosis": (50, 50, 50), "Ignore*": (180, 180, 180)}
-# paquo saves the whole project after each slide, so a large one would take quadratic time.
-_SLIDES_OF_A_SCRATCH = 10
+_CLASSES = {
+    "Tumor": (200, 0, 0),
+    "Necrosis": (50, 50, 50),
+    "In situ": (120, 80, 200),
+    "Ignore*": (180, 180, 180),
+}
+_UNOPENED = "QuPath cannot open it", "Check that it is a whole slide, copied completely"
 
 
 def create_project(
@@ -29,17 +33,21 @@ def create_project(
     slides: Sequence[str | Path] = (),
     *,
     mpp: float | PixelSize | None = None,
-    cases: Mapping[str, str] | None = None,
+    override_mpp: bool = False,
+    cases: Cases = None,
     progress: Progress = silent,
 ) -> Project:
-    """In a new folder, or beside files that are already there. `cases` maps slides' names to their cases."""
+    """In a new folder, or beside files that are already there. `slides` may hold folders of slides.
+
+    `cases` maps slides' names to their cases. `mpp` is for slides that state no usable pixel size.
+    """
     folder = Path(folder).absolute()
     file = folder if folder.suffix.lower() == ".qpproj" else folder / PROJECT_FILE
     if file.parent.is_file():
         raise MitocountError(file.parent, "it is a file", "Name the project's folder first, then the slides")
     if is_project(file.parent):
         raise MitocountError(file.parent, "it already holds a project", "Use 'mitocount project add'")
-    return _add(file, [Path(each).resolve() for each in slides], mpp, cases or {}, progress)
+    return _add(file, _slides_named(slides, file), set(), mpp, override_mpp, cases, progress)
 
 
 def add_slides(
@@ -47,114 +55,149 @@ def add_slides(
     slides: Sequence[str | Path],
     *,
     mpp: float | PixelSize | None = None,
-    cases: Mapping[str, str] | None = None,
+    override_mpp: bool = False,
+    cases: Cases = None,
     progress: Progress = silent,
 ) -> Project:
     """All of them or none. Slides that the project already has are passed over."""
     project = open_project(project)
-    known = {each.slide.resolve() for each in project.images if each.slide}
-    new = [path for each in slides if (path := Path(each).resolve()) not in known]
-    return _add(project.file, new, mpp, cases or {}, progress) if new else project
+    known = {_entrance(each.slide.resolve()) for each in project.images if each.slide}
+    named = _slides_named(slides, project.file)
+    if set(named) <= known:
+        return project
+    return _add(project.file, named, known, mpp, override_mpp, cases, progress)
 
 
-def read_cases(path: Path) -> dict[str, str]:
-    table = read_table(path, CASE_COLUMNS)
-    cases: dict[str, str] = {}
-    for row, (slide, case) in enumerate(zip(table.text("slide"), table.text("case"), strict=True)):
-        if not case or cases.setdefault(image_key(slide), case) != case:
-            raise table.fault("slide", row, "has no case, or two", "Give each slide one")
-    return cases
+def _slides_named(given: Sequence[str | Path], project: Path) -> list[Path]:
+    slides = []
+    for path in (Path(each).resolve() for each in given):
+        if path.is_file() or is_zarr(path):
+            slides.append(path)
+        elif not path.is_dir():
+            raise MitocountError(path, "there is no such file", "Check the path")
+        elif found := [
+            each for each in find_slides(path, skip=[project.parent / "data"]) if not is_mask(each)
+        ]:
+            slides += found
+        else:
+            raise MitocountError(path, "it holds no slide", "Check the path")
+    return list(dict.fromkeys(map(_entrance, slides)))
+
+
+def _entrance(path: Path) -> Path:
+    """One path for a slide, whichever of its files was named."""
+    if path.name in (".zattrs", ".zgroup", "zarr.json"):
+        return path.parent
+    return min(files_of(path)) if is_slide(path) and is_dicom(path) else path
 
 
 def _add(
     file: Path,
     slides: Sequence[Path],
+    known: set[Path],
     mpp: float | PixelSize | None,
-    cases: Mapping[str, str],
+    override_mpp: bool,
+    cases: Cases,
     progress: Progress,
 ) -> Project:
     pixel_size = None if mpp is None else PixelSize.given(mpp)
-    by_slide = {image_key(name): case for name, case in cases.items()}
-    for slide in slides:
-        if not slide.is_file():
-            raise MitocountError(slide, "there is no such file", "Check the path")
-        if cases and image_key(slide.name) not in by_slide:
-            raise MitocountError(slide.name, "the table of cases does not list it", "Add a row for it")
+    rule: MppRule = "override" if override_mpp else "fill" if len(slides) > 1 else "agree"
+    slides = [each for each in slides if each not in known]
+    stated = cases_of(slides, cases)
+    start()
+    from paquo.classes import QuPathPathClass
+    from paquo.projects import QuPathProject
+
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        staged = list(_staged(Path(scratch), list(dict.fromkeys(slides)), pixel_size, by_slide, progress))
+        staged = QuPathProject(Path(scratch, PROJECT_FILE), "x")
+        classes = _CLASSES | dict(FIGURE_CLASSES.values())
+        staged.path_classes = [QuPathPathClass(name, color) for name, color in classes.items()]
+        for done, (slide, case) in enumerate(zip(slides, stated, strict=True)):
+            progress("Adding slides", done, len(slides))
+            with java_faults(slide, *_UNOPENED):
+                for builder in _builders(slide):
+                    entry = _add_image(staged.java_object, builder, pixel_size, rule)
+                    if case:
+                        entry.getMetadata().put(CASE_KEY, case)
         try:
+            with java_faults(file, "it cannot be written", "Free some space"):
+                staged.java_object.syncChanges()
             with locked(file):
-                _move_in(staged, file)
+                _move_in(staged.path, file)
         except OSError as error:
             raise MitocountError(file, f"it cannot be written ({error})", "Free some space") from error
     return open_project(file)
 
 
-def _staged(
-    scratch: Path,
-    slides: Sequence[Path],
-    pixel_size: PixelSize | None,
-    cases: Mapping[str, str],
-    progress: Progress,
-) -> Iterator[Path]:
-    """The files of small projects that hold the slides between them. There is at least one."""
-    start()
-    from paquo.classes import QuPathPathClass
-    from paquo.projects import QuPathProject
-
-    classes = _CLASSES | dict(FIGURE_CLASSES.values())
-    for first in range(0, len(slides) or 1, _SLIDES_OF_A_SCRATCH):
-        project = QuPathProject(scratch / str(first) / PROJECT_FILE, "x")
-        project.path_classes = [QuPathPathClass(name, color) for name, color in classes.items()]
-        for done, slide in enumerate(slides[first : first + _SLIDES_OF_A_SCRATCH], first):
-            progress("Adding slides", done, len(slides))
-            _add_slide(project, slide, pixel_size, cases.get(image_key(slide.name)))
-        project.save(images=False)
-        yield project.path
+def _builders(slide: Path) -> list[Any]:
+    """One for each image in the file. Left to itself, QuPath gives every large TIFF to Bio-Formats."""
+    choose = java("qupath.lib.images.servers.ImageServerProvider").getPreferredUriImageSupport
+    for arguments in (["--classname", "OpenslideServerBuilder"],) * _suits_openslide(slide) + ([],):
+        support = choose(java("java.awt.image.BufferedImage"), slide.as_uri(), *arguments)
+        if support and (builders := list(support.getBuilders())):
+            return builders
+    raise MitocountError(slide, *_UNOPENED)
 
 
-def _add_slide(project: Any, slide: Path, pixel_size: PixelSize | None, case: str | None) -> None:
-    from paquo.images import QuPathImageType
+def _suits_openslide(slide: Path) -> bool:
+    """It takes an OME-TIFF for a plain one, and sees neither its pyramid nor its pixel size."""
+    import openslide
+    import tifffile
 
-    fault = "QuPath cannot open it", "Check that it is a whole slide, copied completely"
+    if (vendor := openslide.OpenSlide.detect_format(slide)) != "generic-tiff":
+        return vendor is not None
+    with tifffile.TiffFile(slide) as tiff:
+        return not (tiff.is_ome or tiff.is_imagej or tiff.is_qpi) and len(tiff.series) == 1
+
+
+def _add_image(project: Any, builder: Any, pixel_size: PixelSize | None, rule: MppRule) -> Any:
+    server = builder.build()
+    if server is None:
+        raise java("java.io.IOException")("no reader takes it")
     try:
-        with java_faults(slide, *fault):
-            entries = project.add_image(
-                slide, QuPathImageType.BRIGHTFIELD_H_E, allow_duplicates=True, return_list=True
-            )
-    except (OSError, RuntimeError) as error:
-        raise MitocountError(slide, *fault) from error
-    for entry in entries:
-        if case:
-            entry.metadata[CASE_KEY] = case
+        name = str(java("qupath.lib.images.servers.ServerTools").getDisplayableImageName(server))
+        stained = java("qupath.lib.images.ImageData$ImageType").BRIGHTFIELD_H_E
+        data = java("qupath.lib.images.ImageData")(server, stained)
         if pixel_size:
-            _calibrate(entry.java_object, pixel_size)
+            _calibrate(data, name, pixel_size, rule)
+        entry = project.addImage(data.getServerBuilder())
+        entry.setImageName(name)
+        entry.setThumbnail(
+            java("qupath.lib.gui.commands.ProjectImportImagesCommand").getThumbnailRGB(server, None)
+        )
+        entry.saveImageData(data)
+    finally:
+        server.close()
+    return entry
 
 
-def _calibrate(entry: Any, pixel_size: PixelSize) -> None:
-    data = entry.readImageData()
+def _calibrate(data: Any, name: str, pixel_size: PixelSize, rule: MppRule) -> None:
+    sizes = data.getServerMetadata().getPixelCalibration()
+    stated = (
+        (sizes.getPixelWidthMicrons(), sizes.getPixelHeightMicrons()) if sizes.hasPixelSizeMicrons() else None
+    )
+    if rule == "fill" and is_plausible(stated):
+        return
+    slide_pixel_size(name, stated, pixel_size, rule)
     builder = java("qupath.lib.images.servers.ImageServerMetadata$Builder")(data.getServerMetadata())
     sides = map(java("java.lang.Double"), (pixel_size.x_um, pixel_size.y_um))
     data.updateServerMetadata(builder.pixelSizeMicrons(*sides).build())
-    entry.saveImageData(data)
 
 
-def _move_in(staged: Sequence[Path], file: Path) -> None:
+def _move_in(staged: Path, file: Path) -> None:
     """The new folders mean nothing to QuPath until the project file lists them."""
-    before = read_if_there(file)
-    parts = {path.parent: json.loads(path.read_bytes()) for path in staged}
-    empty = {**parts[staged[0].parent], "uri": file.as_uri(), "lastID": 0, "images": []}
-    project = json.loads(before) if before else empty
+    before, new = read_if_there(file), json.loads(staged.read_bytes())
+    project = json.loads(before) if before else {**new, "uri": file.as_uri(), "lastID": 0, "images": []}
     listed = {json.dumps(each["serverBuilder"], sort_keys=True) for each in project.setdefault("images", [])}
     number = max([project.get("lastID", 0), *(each["entryID"] for each in project["images"])])
-    for scratch, entry in ((folder, each) for folder, part in parts.items() for each in part["images"]):
+    for entry in new["images"]:
         if json.dumps(entry["serverBuilder"], sort_keys=True) in listed:  # another writer was quicker
             continue
         number += 1
         while (file.parent / "data" / str(number)).exists():
             number += 1
-        shutil.copytree(scratch / "data" / str(entry["entryID"]), file.parent / "data" / str(number))
+        shutil.copytree(staged.parent / "data" / str(entry["entryID"]), file.parent / "data" / str(number))
         project["images"].append({**entry, "entryID": number})
     if before is None and not (classes := file.parent / "classifiers" / "classes.json").exists():
-        write_files({classes: (staged[0].parent / "classifiers" / classes.name).read_bytes()})
+        write_files({classes: (staged.parent / "classifiers" / classes.name).read_bytes()})
     replace_unchanged(file, before, json.dumps({**project, "lastID": number}, indent=2).encode())

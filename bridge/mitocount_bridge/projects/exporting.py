@@ -10,6 +10,7 @@ from mitocount.annotations.writing import EACH_IMAGE, Draft, check_writable, dra
 from mitocount.base.files import write_files
 from mitocount.base.progress import Progress, silent
 from mitocount_bridge.projects.project import Project, open_project
+from mitocount_bridge.projects.reading import objects_of
 
 
 def export_annotations(
@@ -20,14 +21,14 @@ def export_annotations(
     images: Sequence[str] = (),
     progress: Progress = silent,
 ) -> Draft:
-    """Annotations and detections alike. Other files in the folder stay."""
+    """Annotations and detections alike, each cell once. Other files in the folder stay."""
     pattern = Path(folder, EACH_IMAGE + ending)
     check_writable(pattern)
     chosen, draft = open_project(project).select(images), Draft()
     for done, image in enumerate(chosen):
         progress("Exporting", done, len(chosen))
         data = image.read()
-        objects, facts = data.objects(), {}
+        objects, facts = objects_of(data), {}
         if ending.endswith(".json"):
             objects = [replace(each, image=image.name) for each in objects]
             facts = {image.name: dict(zip(("width", "height"), image.size_px or (), strict=False))}

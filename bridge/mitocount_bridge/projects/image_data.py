@@ -1,17 +1,18 @@
 """An image's objects and result, as QuPath stores them in data.qpdata. The slide itself is never needed."""
 
-import json
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 from mitocount.annotations.model import Annotation
+from mitocount.annotations.roles import Role
 from mitocount.base.documents import validating
 from mitocount.base.errors import MitocountError
 from mitocount.results.objects import RESULT_PROPERTY
 from mitocount.results.result import Result
 from mitocount_bridge.projects.java import java, java_faults, stream_of
 from mitocount_bridge.projects.objects import to_annotations, to_objects
+from mitocount_bridge.projects.settings import ProjectSettings
 from mitocount_bridge.projects.storage import read_if_there, replace_unchanged
 
 
@@ -22,6 +23,7 @@ class ImageData:
         self.path = path
         self._stored = read_if_there(path)
         self._changed = False
+        self._result: Result | None = None
         backup = path.with_name(f"{path.name}.bkp")
         remedy = "It is left as it is; restore it from a backup, or update QuPath if a newer one wrote it"
         if backup.exists():
@@ -56,16 +58,22 @@ class ImageData:
     @property
     def result(self) -> Result | None:
         """As last stored. Verdicts given since are in the objects."""
-        if (text := self.result_json) is None:
-            return None
-        with validating(f"the result in {self.path}"):
-            return Result.model_validate_json(text)
+        if self._result is None and (text := self.result_json) is not None:
+            with validating(f"the result in {self.path}"):
+                self._result = Result.model_validate_json(text)
+        return self._result
+
+    @property
+    def class_roles(self) -> dict[str, Role]:
+        """The answers about classes that its project remembers."""
+        return ProjectSettings.of(self.path.parents[2]).class_roles
 
     def store(self, result: Result) -> None:
-        text, stored = result.model_dump_json(), self.result_json
-        if stored is None or json.loads(stored) != json.loads(text):
+        """`write_result` first checks that no work is lost."""
+        text = result.model_dump_json()
+        if self.result is None or self.result.model_dump_json() != text:
             self._java.setProperty(RESULT_PROPERTY, java("java.lang.String")(text))
-            self._changed = True
+            self._result, self._changed = None, True
 
     def add(self, annotations: Sequence[Annotation]) -> None:
         if annotations:

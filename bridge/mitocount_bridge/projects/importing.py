@@ -2,19 +2,24 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import shapely
 
-from mitocount.annotations.formats import TABLES, annotation_files, in_scanner_frame, read_contents
+from mitocount.annotations.beside import Outlines, is_mask
+from mitocount.annotations.formats import annotation_files, read_contents
 from mitocount.annotations.geojson import fit_geojson
 from mitocount.annotations.images import by_image, only_image
 from mitocount.annotations.losses import counted, reshaping
+from mitocount.annotations.masks import MASK_ENDINGS
 from mitocount.annotations.model import Annotation, Contents
-from mitocount.annotations.shapes import shifted
+from mitocount.annotations.shapes import BOX_UM, in_qupath_frame, to_boxes
 from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
 from mitocount.base.progress import Progress, silent
+from mitocount.base.text import listed
 from mitocount_bridge.projects.objects import to_annotations, to_objects
 from mitocount_bridge.projects.project import Image, Project, open_project
 
@@ -33,22 +38,29 @@ def import_annotations(
     *,
     image: str | None = None,
     label: str | None = None,
+    boxes: bool = False,
+    box_um: float = BOX_UM,
     progress: Progress = silent,
 ) -> list[Imported]:
     """Files, or folders of them, each named after its image unless `image` or the file itself names it.
 
-    `label` is the class for objects that have none. Every file is read and placed before any is imported.
+    `label` is the class for objects that have none, and `boxes` turns each point into a box of `box_um`.
+    Every file is read and placed before any is imported.
     """
+    if not 0 < box_um <= 1000:
+        raise MitocountError("--box-um", f"{box_um:g} is no side of a box", f"Give µm, such as {BOX_UM:g}")
     project = open_project(project)
-    files = [f for each in map(Path, sources) for f in (annotation_files(each) if each.is_dir() else [each])]
+    files = [f for each in map(Path, sources) for f in (_files_in(each) if each.is_dir() else [each])]
     planned: dict[Path, list[Annotation]] = defaultdict(list)
     notes: dict[Path, list[str]] = defaultdict(list)
     for file in files:
         for target, contents in _placed(project, file, image):
+            if contents.frame != "qupath":
+                contents = in_qupath_frame(contents, target.offset_px())
             objects = contents.annotations
-            if in_scanner_frame(file):
-                objects = shifted(objects, [-side for side in target.offset_px()])
             objects = [each if each.label else replace(each, label=label) for each in objects]
+            if boxes:
+                objects = to_boxes(objects, _pixel_size(target), box_um)
             notes[target.folder] += [f"{file.name}: did not read {what}" for what in contents.unread]
             planned[target.folder] += _as_qupath_holds(objects, target, file, notes[target.folder])
     reports: list[Imported] = []
@@ -58,24 +70,60 @@ def import_annotations(
     return reports
 
 
+def _files_in(folder: Path) -> list[Path]:
+    masks = sorted(each for each in folder.rglob("[!.]*") if is_mask(each))
+    try:
+        return annotation_files(folder) + masks
+    except MitocountError:  # it holds no others
+        if masks:
+            return masks
+        raise
+
+
+def _pixel_size(image: Image) -> PixelSize:
+    if pixel_size := image.pixel_size_for(image.read().result):
+        return pixel_size
+    raise MitocountError(image.name, "a box needs its pixel size", "Set that in QuPath's Image tab")
+
+
 def _placed(project: Project, file: Path, name: str | None) -> Iterator[tuple[Image, Contents]]:
-    chosen = project.image(name) if name else None
-    if file.suffix.lower() in TABLES:
-        # A table in µm needs its image's pixel size before it can be read.
-        named = chosen or next(iter(project.named(file.name)), None)
-        sizes = {each.pixel_size for each in ([named] if named else project.images)}
-        contents = read_contents(file, sizes.pop() if len(sizes) == 1 else None)
-    else:
-        contents = read_contents(file)
+    own = [project.image(name)] if name else _named_by(project, file)
+    if file.suffix.lower() in (".ndpa", *MASK_ENDINGS):  # only the slide can place these
+        with (image := _only(own, file)).open(
+            image.pixel_size_for(image.read().result), "override"
+        ) as opened:
+            contents = read_contents(file, slide=opened[0])
+        yield image, contents
+        return
+    # Coordinates in µm need their image's pixel size before they can be read.
+    sizes = {each.pixel_size for each in own or project.images}
+    contents = read_contents(file, sizes.pop() if len(sizes) == 1 else None)
     parts = by_image(contents, file)
-    if chosen:
-        yield chosen, only_image(contents, chosen.name, file) if len(parts) > 1 else contents
+    if name:
+        yield own[0], only_image(contents, own[0].name, file) if len(parts) > 1 else contents
     elif len(parts) > 1 or any(map(project.named, parts)):
         yield from ((project.image(each), part) for each, part in parts.items() if part.annotations)
-    elif project.named(file.name):
-        yield project.image(file.name), contents
     else:
+        yield _only(own, file), contents
+
+
+def _named_by(project: Project, file: Path) -> list[Image]:
+    """As A1.xml, A1_tumor.xml and A1_mask.png name A1.svs."""
+    if named := project.named(file.name):
+        return named
+    outlines = Outlines([file], any_image=True)
+    with suppress(MitocountError):
+        return [each for each in project.images if outlines.of(Path(each.name))]
+    return []
+
+
+def _only(images: Sequence[Image], file: Path) -> Image:
+    if not images:
         raise MitocountError(file, "no image in the project has its name", "Name the image with --image")
+    if len(images) > 1:
+        names = listed(repr(each.unique_name) for each in images)
+        raise MitocountError(file, f"the images {names} all have its name", "Name one with --image")
+    return images[0]
 
 
 def _as_qupath_holds(

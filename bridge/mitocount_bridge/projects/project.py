@@ -1,23 +1,28 @@
 """A QuPath project and its images. Opening one changes nothing; edits go through `Image.edit`."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from mitocount.annotations.images import case_names, image_key
 from mitocount.base.errors import MitocountError
-from mitocount.base.frames import PixelSize
+from mitocount.base.frames import MppRule, PixelSize, is_plausible, slide_pixel_size
 from mitocount.base.text import listed, plain
-from mitocount.datasets.layout import case_key
 from mitocount.results.result import Result
+from mitocount_bridge.projects.cases import one_spelling
 from mitocount_bridge.projects.image_data import ImageData
-from mitocount_bridge.projects.java import java, java_faults
+from mitocount_bridge.projects.java import java_faults
+from mitocount_bridge.projects.pixels import OtherPixelsError, Reader
 from mitocount_bridge.projects.storage import locked
+
+if TYPE_CHECKING:
+    from mitocount.slides.slide import Slide
 
 PROJECT_FILE = "project.qpproj"
 CASE_KEY = "case"
@@ -28,12 +33,23 @@ class Image:
     name: str
     folder: Path
     metadata: Mapping[str, str]
-    size_px: tuple[int, int] | None
-    pixel_size: PixelSize | None  # as QuPath shows it
-    slide: Path | None  # None unless QuPath shows one local file as it is
-    _server_builder: Any = field(repr=False, compare=False)
+    reader: Reader = field(repr=False)
     unique_name: str = ""  # with its folder's number, where two images share a name
     case: str = ""  # the stated one, else one of its own
+
+    @property
+    def size_px(self) -> tuple[int, int] | None:
+        return self.reader.size_px
+
+    @property
+    def pixel_size(self) -> PixelSize | None:
+        """As QuPath shows it."""
+        return self.reader.pixel_size
+
+    @property
+    def slide(self) -> Path | None:
+        """None unless QuPath shows one local file. To read that file, take `checked_slide`."""
+        return self.reader.file
 
     @property
     def stated_case(self) -> str | None:
@@ -41,13 +57,44 @@ class Image:
         return next(filter(None, stated), None)
 
     def pixel_size_for(self, result: Result | None) -> PixelSize | None:
-        """The one that a user gave for the count, else QuPath's."""
-        if result and (result.pixel_size.source == "user" or self.pixel_size is None):
-            return result.pixel_size
-        return self.pixel_size
+        """The one that a user gave for the count, else QuPath's. Rounding alone must not undo a review."""
+        if result is None:
+            return self.pixel_size
+        counted, shown = result.pixel_size, self.pixel_size
+        if counted.source == "user" or shown is None or not is_plausible((shown.x_um, shown.y_um)):
+            return counted
+        if np.allclose(shown.um, counted.um, rtol=1e-6):
+            return counted
+        return shown
+
+    def pixel_size_to_count(
+        self, earlier: Result | None, mpp: PixelSize | None, rule: MppRule
+    ) -> tuple[PixelSize | None, MppRule]:
+        """What to open it with. QuPath's calibration stands for the slide's own, where it is usable."""
+        stated = self.pixel_size and (self.pixel_size.x_um, self.pixel_size.y_um)
+        if not is_plausible(stated):
+            return mpp, rule
+        if mpp and rule != "fill":
+            return slide_pixel_size(self.name, stated, mpp, rule), "override"
+        return self.pixel_size_for(earlier), "override"
+
+    @contextmanager
+    def open(
+        self, mpp: PixelSize | None, rule: MppRule, earlier: Result | None = None
+    ) -> Iterator[tuple["Slide", Path | None]]:
+        """The pixels that QuPath shows, and their file, unless only QuPath can give them."""
+        from mitocount.pipeline import open_to_count
+
+        try:
+            opened = open_to_count(path := self.file_as_shown(), mpp, rule, earlier)
+        except OtherPixelsError:
+            given = mpp or (earlier.pixel_size if earlier else None)
+            opened, path = self.reader.through_qupath(self.name, given, rule if mpp else "fill"), None
+        with opened as source:
+            yield source, path
 
     def read(self) -> ImageData:
-        return ImageData(self.folder / "data.qpdata", self._server_builder)
+        return ImageData(self.folder / "data.qpdata", self.reader.builder)
 
     @contextmanager
     def edit(self) -> Iterator[ImageData]:
@@ -62,25 +109,14 @@ class Image:
 
     def checked_slide(self) -> tuple[Path, tuple[int, int]]:
         """The slide's file and its `offset_px`, if our pixels are the ones that QuPath shows."""
-        from mitocount.slides.opening import open_slide
+        return self.reader.checked_file(self.name)
 
-        remedy = "Add the slide to the project again as it is, with OpenSlide"
-        if self.slide is None:
-            raise MitocountError(
-                self.name, "QuPath rotates, crops or downloads it, so points would shift", remedy
-            )
-        if not self.slide.is_file():
-            raise MitocountError(
-                self.name,
-                f"its slide is not at {self.slide}",
-                "Connect its drive, or update the path in QuPath",
-            )
-        # Any pixel size will do for the frame.
-        with open_slide(self.slide, 0.25) as slide:
-            if self.size_px not in (None, slide.size_px):
-                sizes = f"QuPath shows {self.size_px} px where the slide has {slide.size_px}"
-                raise MitocountError(self.name, f"{sizes}, so points would shift", remedy)
-            return self.slide, slide.offset_px
+    def file_as_shown(self) -> Path:
+        """As `checked_slide`, where the colours must be QuPath's too."""
+        path = self.checked_slide()[0]
+        if self.reader.is_recoloured:
+            raise OtherPixelsError(self.name, "QuPath changes its colours, as by an ICC profile")
+        return path
 
 
 @dataclass(frozen=True)
@@ -97,7 +133,8 @@ class Project:
     def _index(self) -> list[dict[str, list[Image]]]:
         by_name, by_stem, by_slide = index = [defaultdict[str, list[Image]](list) for _ in range(3)]
         for each in self.images:
-            by_name[each.name].append(each)
+            for name in {each.name, each.unique_name}:
+                by_name[name].append(each)
             by_stem[image_key(each.name)].append(each)
             if each.slide:
                 by_slide[image_key(each.slide.name)].append(each)
@@ -106,9 +143,8 @@ class Project:
     def image(self, name: str) -> Image:
         found = self.named(name)
         if len(found) > 1:
-            raise MitocountError(
-                name, f"{len(found)} images in the project have this name", "Rename them in QuPath"
-            )
+            names = listed(repr(each.unique_name) for each in found)
+            raise MitocountError(name, f"{len(found)} images in the project have this name", f"Say {names}")
         if not found:
             names = listed(each.name for each in self.images) or "none"
             raise MitocountError(name, "the project has no such image", f"Its images are {names}")
@@ -150,34 +186,13 @@ def open_project(path: str | Path | Project) -> Project:
         images = [_image(entry) for entry in QuPathProject(file, "r").images]
     times = Counter(each.name.casefold() for each in images)
     names = [e.name if times[e.name.casefold()] == 1 else f"{e.name} ({e.folder.name})" for e in images]
-    spellings: dict[str, str] = {}  # P1 and p1 are one patient, as they are in a dataset
-    stated = [(case := each.stated_case) and spellings.setdefault(case_key(case), case) for each in images]
-    cases = case_names(names, stated)
+    cases = case_names(names, one_spelling([each.stated_case for each in images]))
     named = zip(images, names, cases, strict=True)
     return Project(file, [replace(each, unique_name=name, case=case) for each, name, case in named])
 
 
 def _image(entry: Any) -> Image:
-    builder = entry.java_object.getServerBuilder()
-    as_type = java("qupath.lib.images.servers.ImageServerBuilder$ServerBuilder").class_
-    described = json.loads(str(java("qupath.lib.io.GsonTools").getInstance().toJson(builder, as_type)))
-    facts = described.get("metadata", {})
-    while described["builderType"] == "pyramidize":
-        described = described["builder"]
-    is_file = described["builderType"] == "uri" and described["uri"].startswith("file:")
-    slide = (
-        java("qupath.lib.common.GeneralTools").toPath(java("java.net.URI")(described["uri"]))
-        if is_file
-        else None
-    )
-    sides = [facts.get("pixelCalibration", {}).get(side, {}) for side in ("pixelWidth", "pixelHeight")]
-    known = all(side.get("unit") == "µm" and 0.001 <= side["value"] <= 1000 for side in sides)
+    metadata = {str(key): str(value) for key, value in entry.java_object.getMetadata().items()}
     return Image(
-        entry.image_name,
-        entry.entry_path,
-        {str(key): str(value) for key, value in entry.java_object.getMetadata().items()},
-        (facts["width"], facts["height"]) if facts else None,
-        PixelSize(x_um=sides[0]["value"], y_um=sides[1]["value"], source="slide") if known else None,
-        None if slide is None else Path(str(slide)),
-        builder,
+        entry.image_name, entry.entry_path, metadata, Reader.of(entry.java_object.getServerBuilder())
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,10 @@ from mitocount.annotations.points import as_points, coordinates_px, is_mitosis
 from mitocount.base.frames import PixelSize
 from mitocount.figures.matching import match_points
 from mitocount.results.objects import FIGURE_CLASSES
+from mitocount.results.result import Result
+from mitocount_bridge.projects.image_data import ImageData
 from mitocount_bridge.projects.project import Image, Project, is_project, open_project
+from mitocount_bridge.projects.results import read_result
 
 _UNDECIDED = (None, FIGURE_CLASSES["mitosis"][0], FIGURE_CLASSES["candidate"][0])
 
@@ -25,6 +29,11 @@ class AnnotatedImage:
     pixel_size: PixelSize | None
     annotations: list[Annotation]  # people's own objects, and the figures that they judged
     undecided: list[Annotation]  # the detector's figures that nobody judged
+
+    @cached_property
+    def result(self) -> Result | None:
+        """Its count, with the verdicts as they stand. An error if the slide or a signed review changed."""
+        return read_result(self.image)
 
     @property
     def slide(self) -> Path:
@@ -40,26 +49,27 @@ def annotated_images(project: str | Path | Project) -> Iterator[AnnotatedImage]:
     """Each image's slide, case, pixel size and annotations. Our hotspots are left out."""
     for image in open_project(project).images:
         data = image.read()
-        objects, pixel_size = data.objects(), image.pixel_size_for(data.result)
+        objects, pixel_size = objects_of(data), image.pixel_size_for(data.result)
         own = [each for each in objects if MARK not in each.metadata]
         figures = [each for each in objects if each.metadata.get(MARK) == "figure"]
-        if pixel_size:
-            figures = _without_doubles(figures, own, pixel_size)
         judged = [each for each in figures if each.label not in _UNDECIDED]
         yield AnnotatedImage(image, pixel_size, own + judged, [f for f in figures if f.label in _UNDECIDED])
 
 
-def _without_doubles(
-    figures: list[Annotation], own: list[Annotation], pixel_size: PixelSize
-) -> list[Annotation]:
-    """A person's point on one of our figures confirms it, and the two are one cell."""
-    points = coordinates_px(filter(is_mitosis, as_points(own)))
+def objects_of(data: ImageData) -> list[Annotation]:
+    """Each cell once: a person's point on one of our figures confirms it, and stands for both."""
+    objects = data.objects()
+    if data.result is None:
+        return objects
+    pixel_size = data.result.pixel_size
+    figures = [each for each in objects if each.metadata.get(MARK) == "figure"]
+    points = coordinates_px(filter(is_mitosis, as_points(e for e in objects if MARK not in e.metadata)))
     open_to_it = [each for each in figures if each.label in _UNDECIDED or is_mitosis(each)]
     places = np.reshape([each.geometry.centroid.coords[0] for each in open_to_it], (-1, 2))
     doubles = {
         open_to_it[index].id for index in match_points(points * pixel_size.um, places * pixel_size.um)[:, 1]
     }
-    return [each for each in figures if each.id not in doubles]
+    return [each for each in objects if each.id not in doubles]
 
 
 def open_study(sources: Sequence[str | Path], **options: Any) -> AnnotatorStudy:

@@ -1,99 +1,113 @@
 """A project's results by slide and by case, as the commands show them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
-from mitocount.base.errors import MitocountError
 from mitocount.base.text import aligned, listed
+from mitocount.results import tables
 from mitocount.results.cases import Case, case_of
-from mitocount.results.result import Result
+from mitocount.results.entries import Counted, by_case
+from mitocount.results.tables import Row
 from mitocount_bridge.projects.results import Outcome
 
-Row = dict[str, object]
-
-_COUNT = (
-    "status",
-    "count",
-    "count_least",
-    "count_most",
-    "area_mm2",
-    "score",
-    "least_score",
-    "withheld",
-    "scheme",
+_AS_IN_TABLES = (
+    *("status", "scheme", "atypical", "unsure", "detector_count"),
+    *("second_reader", "second_count", "second_score", "error"),
 )
-_OF_SLIDES = ("slide", "case", *_COUNT, "region", "confirmed", "rejected", "reviewer", "model", "error")
-_OF_CASES = ("case", "slides", *_COUNT, "hotspot_slide", "error")
+_COUNT = ("count", "at_least", "count_least", "count_most", "area_mm2", "score", "least_score", "withheld")
 
 
-def _count(counted: Result | Case, scheme: str) -> Row:
-    least, most = counted.count_range or (counted.count, counted.count)
-    shared = {key: getattr(counted, key) for key in _COUNT if key in Case.model_fields}
-    return {**shared, "count_least": least, "count_most": most, "scheme": scheme}
+def _shared(row: Row, counted: Case | None) -> Row:
+    """The tables' cells, with numbers and nulls where those have words."""
+    shared = {key: row.get(key) for key in _AS_IN_TABLES} | {"reviewer": row.get("reader")}
+    if counted is None:
+        return dict.fromkeys(_COUNT) | shared
+    least, most = counted.count_range or (counted.count, None if counted.at_least else counted.count)
+    derived = {"count_least": least, "count_most": most}
+    return {key: derived[key] if key in derived else getattr(counted, key) for key in _COUNT} | shared
 
 
 def slide_row(outcome: Outcome) -> Row:
-    row: Row = dict.fromkeys(_OF_SLIDES) | {"slide": outcome.image.unique_name, "case": outcome.image.case}
-    if (result := outcome.result) is None:
-        return row | (
-            {"status": "failed", "error": str(outcome.error)} if outcome.error else {"status": "not counted"}
-        )
-    verdicts = [each.verdict for each in result.figures]
-    return row | {
-        **_count(result, result.scheme.name),
-        "region": result.region.source,
-        "confirmed": verdicts.count("confirmed"),
-        "rejected": verdicts.count("rejected"),
-        "reviewer": result.submission.reviewer if result.submission else None,
-        "model": result.model.name,
+    result, entry = outcome.result, outcome.counted.entry
+    figures = result.figures if result else ()
+    return {
+        "slide": outcome.image.unique_name,
+        "case": outcome.image.case,
+        **_shared(tables.slide_row(outcome.counted), entry and entry.brief),
+        "region": result and result.region.source,
+        "confirmed": result and sum(each.is_confirmed for each in figures),
+        "rejected": result and sum(each.verdict == "rejected" for each in figures),
+        "model": result and result.model.name,
     }
 
 
 def case_rows(outcomes: Sequence[Outcome]) -> list[Row]:
-    cases = defaultdict(list)
-    for outcome in outcomes:
-        cases[outcome.image.case].append(outcome)
-    return [
-        dict.fromkeys(_OF_CASES) | {"case": name, "slides": len(slides)} | _case(slides)
-        for name, slides in cases.items()
-    ]
+    return list(map(_case_row, by_case([each.counted for each in outcomes]).values()))
 
 
-def _case(slides: Sequence[Outcome]) -> Row:
-    """A slide that was not counted could hold the highest count, so its case gets none."""
-    if lacking := [each.image.name for each in slides if each.result is None]:
-        return {"status": "incomplete", "error": f"no count for {', '.join(lacking)}"}
-    results = [each.result for each in slides if each.result]
-    try:
-        case = case_of(results)
-    except MitocountError as error:
-        return {"status": "failed", "error": str(error)}
-    return {**_count(case, results[0].scheme.name), "hotspot_slide": case.slide}
+def _case_row(slides: Sequence[Counted]) -> Row:
+    row = tables.case_row(slides)
+    case = None if "error" in row else case_of([each.entry.brief for each in slides if each.entry])
+    return {
+        **{key: row[key] for key in ("case", "slides", "failed", "uncounted")},
+        **_shared(row, case),
+        "hotspot_slide": row.get("highest_slide"),
+    }
 
 
-def summary_text(outcomes: Sequence[Outcome]) -> str:
+def summary_text(outcomes: Sequence[Outcome], cases: Sequence[Row], more: Sequence[str] = ()) -> str:
     def shown(name: str, rows: Sequence[Row]) -> str:
-        return aligned(
-            [[name.title(), "Count", "mm²", "Score", "Status"], *([r[name], *_cells(r)] for r in rows)]
-        )
+        header = [name.title(), "Count", "mm²", "Score", "Detector", "Status"]
+        return aligned([header, *([row[name], *_cells(row)] for row in rows)])
 
-    results = [each.result for each in outcomes if each.result]
     parts = [shown("slide", list(map(slide_row, outcomes)))]
-    if len(cases := case_rows(outcomes)) < len(outcomes):
+    if any(row["slides"] != 1 for row in cases):
         parts.append(shown("case", cases))
-    lines = [f"Scheme: {each}" for each in dict.fromkeys(result.scheme.describe() for result in results)]
-    if bare := [each.image.name for each in outcomes if each.result and not each.result.region.outline]:
-        lines.append(f"No tumour outline, so all tissue was counted: {listed(bare)}")
+    lines = notes_on([each.counted for each in outcomes]) + list(more)
     for each in outcomes:
         if each.error:
             lines.append(f"Failed: {each.image.name}: {str(each.error).removeprefix(f'{each.image.name}: ')}")
     return "\n\n".join([*parts, "\n".join(lines)]).rstrip()
 
 
+def notes_on(slides: Sequence[Counted]) -> list[str]:
+    """What a reader of the counts must know, after a batch too."""
+    entries = {each.name: each.entry for each in slides if each.entry}
+    lines = [f"Scheme: {each}" for each in dict.fromkeys(e.brief.scheme.describe() for e in entries.values())]
+    if bare := [name for name, each in entries.items() if each.region == "tissue" and not each.all_tumor]:
+        lines.append(f"No tumour outline, so all tissue was counted: {listed(bare)}")
+        if any(entries[name].brief.withheld == "no_outline" for name in bare):
+            lines.append("Without an outline, a score needs a review or --all-tumor.")
+    whole = [
+        members for members in by_case(slides).values() if len(members) > 1 and all(e.entry for e in members)
+    ]
+    if mixed := [members[0].case for members in whole if "error" in tables.case_row(members)]:
+        lines.append(
+            f"No count for cases whose slides differ in their scheme; give --scheme: {listed(mixed)}"
+        )
+    return lines
+
+
+def mpp_not_used(slides: Sequence[Counted], mpp: float | None) -> list[str]:
+    others = [each.name for each in slides if mpp and each.entry and abs(each.entry.mpp / mpp - 1) > 0.05]
+    return [f"--mpp was not used for slides with a pixel size of their own: {listed(others)}"] * bool(others)
+
+
+def left_alone(slides: Sequence[Counted]) -> list[str]:
+    signed = [each.name for each in slides if each.entry and each.entry.brief.submission]
+    return [f"Signed, so left as they are, with their cases' schemes (see --amend): {listed(signed)}"] * bool(
+        signed
+    )
+
+
 def _cells(row: Row) -> list[object]:
     if row["area_mm2"] is None:
-        return ["-", "-", "-", row["status"]]
+        return ["-", "-", "-", "-", row["status"]]
     count = f"{row['count_least']} to {row['count_most']}" if row["count"] is None else row["count"]
-    withheld = f"withheld ({str(row['withheld']).replace('_', ' ')}), at least {row['least_score']}"
     score = f"{row['score']}{'' if row['status'] == 'reviewed' else ', provisional'}"
-    return [count, f"{row['area_mm2']:.2f}", withheld if row["withheld"] else score, row["status"]]
+    return [
+        f"at least {count}" if row["at_least"] else count,
+        f"{row['area_mm2']:.2f}",
+        f"withheld ({str(row['withheld']).replace('_', ' ')})" if row["withheld"] else score,
+        "-" if row["detector_count"] is None else row["detector_count"],
+        f"signed by {row['reviewer']}" if row["status"] == "reviewed" else row["status"],
+    ]

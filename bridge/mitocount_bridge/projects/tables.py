@@ -1,36 +1,51 @@
-"""A project's results in the tables that `batch` writes and `survival` reads."""
+"""A cohort's tables and case reports, of a project and of a batch alike."""
 
+import hashlib
+import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from mitocount.base.errors import MitocountError
-from mitocount.base.files import write_files
-from mitocount.results.tables import Counted, case_table, check_replaceable, slide_table
+from mitocount.base.files import names_a_device, write_files
+from mitocount.report.case_report import case_report
+from mitocount.results.entries import Counted, by_case
+from mitocount.results.folder import REPORT_FILE
+from mitocount.results.tables import case_table, check_replaceable, slide_table
+from mitocount.results.worklist import CaseSlide
 from mitocount_bridge.projects.results import Outcome
-from mitocount_bridge.projects.summary import case_rows
+
+TABLES = ("slides.csv", "cases.csv")
+CASES_FOLDER = "cases"
 
 
 def write_tables(outcomes: Sequence[Outcome], folder: str | Path) -> list[Path]:
-    """slides.csv and cases.csv. Tables of those names that hold other columns are left alone."""
+    """slides.csv and cases.csv, and a report for each case. Tables with other columns are left alone."""
+    return write_cohort([each.counted for each in outcomes], Path(folder))
 
-    def counted(each: Outcome) -> Counted:
-        image = each.image
-        fault = each.error or MitocountError(image.name, "it is not counted", "Run 'mitocount project count'")
-        return Counted(image.unique_name, image.case, Path("data", image.folder.name), each.result or fault)
 
-    slides = list(map(counted, outcomes))
-    faults = {
-        row["case"]: MitocountError(row["case"], str(row["error"]), "")
-        for row in case_rows(outcomes)
-        if row["error"]
-    }
-    cases = [replace(each, outcome=faults.get(each.case, each.outcome)) for each in slides]
-    tables = {
-        Path(folder, "slides.csv"): slide_table(slides),
-        Path(folder, "cases.csv"): case_table(cases),
-    }
+def write_cohort(
+    slides: Sequence[Counted], folder: Path, methods: Sequence[str] = (), *, has_reports: bool = False
+) -> list[Path]:
+    """Where slides have reports, a case's leads to them, and a case of one slide needs no other."""
+    tables, files, reports = [folder / name for name in TABLES], {}, {}
     for path in tables:
         check_replaceable(path)
-    write_files(tables)
-    return list(tables)
+    for case, members in by_case(slides).items():
+        own = {each.name: each.folder / REPORT_FILE for each in members if has_reports and each.entry}
+        if has_reports and len(members) == 1:
+            reports.update(zip([case], own.values(), strict=False))
+            continue
+        reports[case] = Path(CASES_FOLDER, f"{file_name(case)}.html")
+        listed = [CaseSlide(name=e.name, case=case, brief=e.entry and e.entry.brief) for e in members]
+        links = {name: f"../{path.as_posix()}" for name, path in own.items()}
+        files[folder / reports[case]] = case_report(listed, links=links)
+    texts = slide_table(slides, methods), case_table(slides, methods, reports)
+    write_files(files | dict(zip(tables, texts, strict=True)))
+    return tables
+
+
+def file_name(name: str) -> str:
+    """It depends on the name alone, so that adding slides moves no result."""
+    if re.fullmatch(r"\w[\w.-]{0,80}\w", name, re.ASCII) and not names_a_device(name):
+        return name
+    readable = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII)[-60:]
+    return f"{readable}-{hashlib.sha256(name.encode(errors='backslashreplace')).hexdigest()[:8]}"

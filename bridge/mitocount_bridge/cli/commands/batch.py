@@ -7,6 +7,7 @@ import click
 
 from mitocount.base.errors import MitocountError
 from mitocount_bridge.cli import options
+from mitocount_bridge.cli.classes import class_options
 from mitocount_bridge.cli.output import answer, progress_bar
 
 if TYPE_CHECKING:
@@ -26,14 +27,23 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
     multiple=True,
     callback=_methods,
     metavar="NAME,...",
-    help="Each of field, window, grid and hull gets a count column.  [default: field]",
+    help="Each of field, window, grid and hull gets the detector's count in a column.",
 )
-@click.option("--outlines", type=options.PATH, help="A folder with an outline named after each slide.")
-@options.tumor_class
-@options.mpp()
-@options.scheme
-@click.option("--overlap", type=float, default=0.25, help="Of neighbouring grid windows.")
-@click.option("--pool", is_flag=True, help="Let one hotspot span separate pieces of tissue.")
+@click.option(
+    "--outlines", type=options.PATH, help="A folder with an outline or mask named after each slide."
+)
+@click.option("--cases", type=options.PATH, help="A table with the columns slide and case.")
+@class_options
+@click.option("--mpp", type=float, help="Pixel size in µm, for the slides that state none.")
+@options.override_mpp
+@click.option("--scheme", help="A name from 'mitocount schemes', or a file.  [new cases: nottingham]")
+@click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham.")
+@click.option("--overlap", type=float, help="Of neighbouring grid windows.  [new slides: 0.25]")
+@click.option("--pool/--no-pool", default=None, help="Let one hotspot span separate pieces of tissue.")
+@click.option(
+    "--all-tumor/--no-all-tumor", default=None, help="Tissue with no outline is all tumour, so score it."
+)
+@click.option("--amend", is_flag=True, help="Let signed results change. The signed versions are kept.")
 @options.model
 @options.device
 @click.option("--scheduler", help="A Dask scheduler's address or .json file.  [default: this machine]")
@@ -41,7 +51,12 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
 @click.option("--wait", "wait_s", type=click.IntRange(1), default=600, help="Seconds to wait for any worker.")
 @options.as_json
 def batch(source: Path, out: Path | None, as_json: bool, **settings: Any) -> None:
-    """Count a folder, a QuPath project or a manifest, and write a slide table and a case table."""
+    """Count a folder, a QuPath project or a manifest, and write a slide table and a case table.
+
+    Run it again to go on after a stop. A slide keeps its verdicts, and each setting that you do not give.
+    """
+    from mitocount.results.entries import by_case
+    from mitocount.results.tables import case_row
     from mitocount_bridge.batch import run_batch
 
     with progress_bar() as progress:
@@ -53,9 +68,12 @@ def batch(source: Path, out: Path | None, as_json: bool, **settings: Any) -> Non
         "skipped": done.skipped,
         "failures": {name: str(error) for name, error in failures.items()},
         "cases": len({each.case for each in done.slides}),
-        "incomplete_cases": sorted({each.case for each in done.slides if each.name in failures}),
+        "incomplete_cases": sorted(
+            case for case, each in by_case(done.slides).items() if "error" in case_row(each)
+        ),
         "slide_table": str(done.slide_table),
         "case_table": str(done.case_table),
+        "notes": _notes(done, settings["mpp"], settings["amend"]),
     }
     answer(as_json, data, _summary(done, data))
     for name, error in failures.items():
@@ -65,16 +83,30 @@ def batch(source: Path, out: Path | None, as_json: bool, **settings: Any) -> Non
         raise MitocountError(source, cause, "Put them right and run again; the others are kept")
 
 
+def _notes(done: "Batch", mpp: float | None, amend: bool) -> list[str]:
+    from mitocount.base.text import listed
+    from mitocount_bridge.projects.summary import left_alone, mpp_not_used, notes_on
+
+    notes = notes_on(done.slides) + done.notes + mpp_not_used(done.slides, mpp)
+    if alone := sum(not job.case for job in done.jobs):
+        notes.append(
+            f"No case was given for {alone} of the slides, so each is a case of its own (see --cases)."
+        )
+    both = zip(done.jobs, done.slides, strict=True)
+    if kept := [
+        job.name for job, each in both if each.entry and each.entry.region == "outline" and not job.outline
+    ]:
+        notes.append(f"No outline was found, so that of an earlier run still holds: {listed(kept)}")
+    return notes + ([] if amend else left_alone(done.slides))
+
+
 def _summary(done: "Batch", data: dict[str, Any]) -> str:
     lines = [
         f"Slides: {data['counted']} counted, {done.skipped} already done, {len(data['failures'])} failed",
         f"Cases: {data['cases']}, of which {len(data['incomplete_cases'])} incomplete",
-        f"Scheme: {done.scheme.describe()}. Unreviewed scores are provisional.",
+        *data["notes"],
+        "A score is provisional until its slide is reviewed and signed.",
     ]
-    if alone := sum(not job.case for job in done.jobs):
-        lines.append(f"No case id was given for {alone} of the slides, so each is a case of its own.")
-    if whole := sum(not job.outline and job.name not in data["failures"] for job in done.jobs):
-        lines.append(f"No outline was given for {whole} of the slides, so all their tissue was counted.")
     return "\n".join([*lines, f"Tables: {done.slide_table}, {done.case_table}"])
 
 

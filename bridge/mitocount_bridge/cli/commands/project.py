@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from mitocount.base.errors import MitocountError
 from mitocount_bridge.cli import options
+from mitocount_bridge.cli.classes import class_options
 from mitocount_bridge.cli.commands.annotations import places, show_draft, with_notes
 from mitocount_bridge.cli.output import answer, progress_bar
 
@@ -30,10 +30,13 @@ _project = options.together(click.argument("project", type=options.PATH), option
 _images = click.option("--image", "images", multiple=True, help="Only the image of this name.")
 _slides = options.together(
     click.argument("slides", nargs=-1, type=options.PATH),
-    options.mpp(),
+    click.option("--mpp", type=float, help="Pixel size in µm, for the slides that state none."),
+    options.override_mpp,
     click.option("--cases", type=options.PATH, help="A table with the columns slide and case."),
 )
-_tables = click.option("--out", type=options.PATH, help="A folder for slides.csv and cases.csv.")
+_tables = click.option(
+    "--out", type=options.PATH, help="A folder for slides.csv, cases.csv and the cases' reports."
+)
 
 
 @click.group("project")
@@ -44,20 +47,16 @@ def group() -> None:
     """
 
 
-def _add(
-    is_new: bool, project: Path, slides: Sequence[Path], cases: Path | None, as_json: bool, mpp: float | None
-) -> None:
-    from mitocount_bridge.projects import creating
+def _add(is_new: bool, project: Path, slides: Sequence[Path], as_json: bool, **given: Any) -> None:
+    from mitocount.base.frames import is_plausible
+    from mitocount_bridge.projects import add_slides, create_project
 
-    add = creating.create_project if is_new else creating.add_slides
     with progress_bar() as progress:
-        made = add(
-            project, slides, mpp=mpp, cases=creating.read_cases(cases) if cases else None, progress=progress
-        )
+        made = (create_project if is_new else add_slides)(project, slides, progress=progress, **given)
     notes = [
-        f"{each.name} states no pixel size; count it with --mpp"
+        f"{each.name} states no usable pixel size; count it with --mpp"
         for each in made.images
-        if not each.pixel_size
+        if not is_plausible(each.pixel_size and (each.pixel_size.x_um, each.pixel_size.y_um))
     ]
     data = {"project": str(made.file), "images": [each.name for each in made.images], "notes": notes}
     answer(as_json, data, with_notes(f"Images in {made.file}: {len(made.images):,}", notes))
@@ -67,7 +66,7 @@ def _add(
 @_project
 @_slides
 def create(**arguments: Any) -> None:
-    """Make a project in the folder PROJECT from slides."""
+    """Make a project in the folder PROJECT from slides, or from folders of them."""
     _add(True, **arguments)
 
 
@@ -84,6 +83,8 @@ def add(**arguments: Any) -> None:
 @click.argument("sources", metavar="FILES...", nargs=-1, required=True, type=options.PATH)
 @click.option("--image", help="The image to import into, if the file is not named after it.")
 @click.option("--class", "label", help="The class for objects that have none, such as Tumor.")
+@click.option("--boxes", is_flag=True, help="Turn points, such as ASAP's centroids, into boxes.")
+@click.option("--box-um", default=16.0, help="A box's side in µm.")
 def import_(as_json: bool, **arguments: Any) -> None:
     """Import outlines and points from files or folders, in any format that convert reads."""
     from mitocount_bridge.projects import import_annotations
@@ -100,30 +101,25 @@ def import_(as_json: bool, **arguments: Any) -> None:
 @group.command()
 @_project
 @_images
-@options.tumor_class
-@click.option(
-    "--mpp", type=float, help="Pixel size in µm: of --image, else of images that lack one, else of all."
-)
-@options.scheme
-@options.search
+@class_options
+@click.option("--mpp", type=float, help="Pixel size in µm: of --image, else of the images that have none.")
+@options.override_mpp
+@options.wishes
 @options.model
 @options.device
 @click.option("--server", metavar="URL", help="Count on this server; 'local' finds this user's own.")
 @click.option("--send", type=click.Choice(["auto", "path", "upload", "tiles"]), help="As for count.")
 @_tables
-@click.pass_context
-def count(context: click.Context, /, project: Path, as_json: bool, out: Path | None, **settings: Any) -> None:
+def count(project: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     """Count every image in its tumour annotations, and save the figures and the hotspot in it.
 
-    Run it again to go on after a stop. An image that was counted keeps its verdicts, and its model, scheme
-    and method unless you give others.
+    Run it again to go on after a stop. An image keeps its verdicts, and each setting that you do not give.
+    Signed images are left alone unless you give --amend.
     """
     from mitocount_bridge.projects import LocalCounter, ServerCounter, count_project
+    from mitocount_bridge.projects.summary import left_alone, mpp_not_used
 
-    given = {
-        key: settings[key] for key in settings if context.get_parameter_source(key) != ParameterSource.DEFAULT
-    }
-    model, device, server, send = (given.pop(key, None) for key in ("model", "device", "server", "send"))
+    model, device, server, send = (given.pop(key) for key in ("model", "device", "server", "send"))
     with ExitStack() as stack, progress_bar() as progress:
         counter: LocalCounter | ServerCounter = LocalCounter(model, device)
         if server:
@@ -131,7 +127,9 @@ def count(context: click.Context, /, project: Path, as_json: bool, out: Path | N
 
             counter = ServerCounter(stack.enter_context(Client(server)), model, send or "auto")
         outcomes = count_project(project, counter=counter, progress=progress, **given)
-    _show(project, outcomes, out, as_json)
+    slides = [each.counted for each in outcomes]
+    notes = mpp_not_used(slides, given["mpp"]) + ([] if given["amend"] else left_alone(slides))
+    _show(project, outcomes, out, as_json, notes)
 
 
 @group.command()
@@ -147,12 +145,16 @@ def summary(project: Path, out: Path | None, save: bool, as_json: bool) -> None:
     _show(project, outcomes, out, as_json)
 
 
-def _show(project: Path, outcomes: Sequence["Outcome"], out: Path | None, as_json: bool) -> None:
+def _show(
+    project: Path, outcomes: Sequence["Outcome"], out: Path | None, as_json: bool, notes: Sequence[str] = ()
+) -> None:
     from mitocount_bridge.projects import write_tables
     from mitocount_bridge.projects.summary import case_rows, slide_row, summary_text
 
-    text = summary_text(outcomes) + (f"\nWritten to {places(write_tables(outcomes, out))}" if out else "")
-    answer(as_json, {"slides": list(map(slide_row, outcomes)), "cases": case_rows(outcomes)}, text)
+    cases = case_rows(outcomes)
+    text = summary_text(outcomes, cases, notes)
+    text += f"\nWritten to {places(write_tables(outcomes, out))}" if out else ""
+    answer(as_json, {"slides": list(map(slide_row, outcomes)), "cases": cases}, text)
     if failed := [each for each in outcomes if each.error]:
         first = failed[0].error
         assert first is not None
