@@ -97,7 +97,7 @@ def test_importing_us_leaves_the_hosts_logging_alone():
     code = """
 import logging, sys
 import mitocount_bridge.batch, mitocount_bridge.projects
-loggers = [logging.root, *filter(lambda each: hasattr(each, "handlers"), logging.root.manager.loggerDict.values())]
+loggers = [logging.root, *map(logging.getLogger, list(logging.root.manager.loggerDict))]
 print([each.name for each in loggers if any(type(one) is not logging.NullHandler for one in each.handlers)])
 print([name for name in ("distributed", "jpype", "torch") if name in sys.modules])
 """

@@ -1,10 +1,13 @@
 import shutil
 
 import pytest
+from distributed import LocalCluster
 
+from batch_support import UNSEEN, dot_model, small_scheme
 from mitocount.demo import draw_tissue
 from mitocount.slides.pyramid import write_image
-from mitocount_bridge.projects import create_project, open_project
+from mitocount_bridge.batch import run_batch
+from mitocount_bridge.projects import LocalCounter, count_project, create_project, open_project
 from qupath_support import qupath  # noqa: F401
 
 
@@ -26,3 +29,36 @@ def template(qupath, slides, tmp_path_factory):  # noqa: F811
 @pytest.fixture
 def project(template, tmp_path):
     return open_project(shutil.copytree(template.file.parent, tmp_path / "study.v1"))
+
+
+@pytest.fixture(scope="package")
+def dots(tmp_path_factory):
+    """A model and a scheme for dot slides."""
+    folder = tmp_path_factory.mktemp("dots")
+    return dot_model(folder / "dots"), small_scheme(folder / "small.json")
+
+
+@pytest.fixture
+def count(dots):
+    """Counts a project of dot slides."""
+
+    def run(project, **changes):
+        options = {"counter": LocalCounter(dots[0]), "scheme": dots[1], "all_tumor": True} | changes
+        return count_project(project, **options)
+
+    return run
+
+
+@pytest.fixture(scope="package")
+def scheduler():
+    with LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **UNSEEN
+    ) as cluster:
+        yield cluster.scheduler_address
+
+
+@pytest.fixture
+def batch(dots, scheduler, tmp_path):
+    return lambda project, **options: run_batch(
+        project.file, tmp_path / "out", scheduler=scheduler, model=dots[0], **options
+    )

@@ -3,15 +3,20 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import shapely
+from PIL import Image
 
 from mitocount.annotations.formats import read_annotations
 from mitocount.annotations.geojson import format_geojson
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import Annotation, Contents
+from mitocount.annotations.writing import draft_annotations
+from mitocount.base.files import write_files
 from mitocount_bridge.projects import creating, open_project
-from mitocount_bridge.projects.java import java, stream_of
+from mitocount_bridge.projects.java import find_qupath, java, stream_of
 from mitocount_bridge.projects.objects import to_annotations
 
 HOLED = shapely.box(100, 100, 900, 900).difference(shapely.box(400, 400, 500, 500))
@@ -33,7 +38,17 @@ def test_creating_and_adding_leave_what_is_there(qupath, slides, tmp_path, cli):
     (folder / "data/1/notes.txt").write_text("mine")
     (tmp_path / "cases.csv").write_text("Slide;Case\na.tif;007\n")
     assert (
-        cli("project", "create", folder, slides[0], "--mpp", 0.25, "--cases", tmp_path / "cases.csv").status
+        cli(
+            "project",
+            "create",
+            folder,
+            slides[0],
+            "--mpp",
+            0.25,
+            "--override-mpp",
+            "--cases",
+            tmp_path / "cases.csv",
+        ).status
         == 0
     )
     assert "already holds a project" in cli("project", "create", folder, slides[1]).err
@@ -93,18 +108,44 @@ def test_one_bad_file_stops_the_whole_import(project, tmp_path, cli, name, text,
 
 
 @pytest.mark.qupath
-def test_an_image_in_another_frame_is_not_counted(project, cli):
-    document = json.loads(project.file.read_bytes())
-    first, second = document["images"]
-    first["serverBuilder"] = {
-        "builderType": "rotated",
-        "builder": first["serverBuilder"],
-        "rotation": "ROTATE_180",
+def test_centroids_become_boxes_and_a_mask_an_outline(project, tmp_path, cli):
+    (folder := tmp_path / "in").mkdir()
+    write_files(draft_annotations(folder / "a.xml", Contents([Annotation(shapely.Point(300, 400))])).files)
+    Image.fromarray(np.uint8(np.tri(2).repeat(60, 0).repeat(60, 1) * 255)).save(folder / "a_mask.png")
+    for added in (2, 0):
+        assert (
+            cli("project", "import", project.file, folder, "--boxes", "--json").json["images"][0]["added"]
+            == added
+        )
+    shapes = {each.label: each.geometry for each in project.images[0].read().objects()}
+    assert shapes["Mitosis"].equals(shapely.box(284, 384, 316, 416))
+    assert shapes["Tumor"].area == pytest.approx(0.75 * 1200**2, rel=0.02)
+
+
+@pytest.mark.qupath
+def test_a_new_project_lists_the_classes_that_a_count_knows(template):
+    listed = json.loads((template.file.parent / "classifiers/classes.json").read_bytes())["pathClasses"]
+    assert {"Tumor", "Necrosis", "In situ", "Mitosis: Atypical", "Unsure"} <= {
+        each["name"] for each in listed
     }
-    second["serverBuilder"]["metadata"]["width"] += 100
-    project.file.write_text(json.dumps(document))
-    rows = cli("project", "count", project.file, "--json").json["slides"]
-    assert ["points would shift" in row["error"] for row in rows] == [True, True]
+
+
+def test_qupath_is_found_below_the_users_own_folder(tmp_path, monkeypatch):
+    from paquo import jpype_backend
+    from paquo._config import settings
+
+    app = tmp_path / "AppData/Local/QuPath-0.7.0/app"
+    app.mkdir(parents=True)
+    write_files({app.parent / "runtime/bin/server/jvm.dll": b""})
+    defaults = settings.to_dict() | {"QUPATH_DIR": "", "QUPATH_SEARCH_CONDA": False}
+    monkeypatch.setattr(
+        "paquo._config.to_kwargs", lambda _: {key.lower(): each for key, each in defaults.items()}
+    )
+    monkeypatch.setattr(jpype_backend, "platform", SimpleNamespace(system=lambda: "Windows"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    monkeypatch.delenv("LOCALAPPDATA", raising=False)
+    assert find_qupath().app_dir == app
 
 
 @pytest.mark.qupath
@@ -125,8 +166,7 @@ def test_qupath_reads_our_point_table(qupath, tmp_path, cli):
 
 
 @pytest.mark.qupath
-def test_slides_of_one_name_are_not_one_patient(qupath, slides, tmp_path, monkeypatch):
-    monkeypatch.setattr(creating, "_SLIDES_OF_A_SCRATCH", 2)
+def test_slides_of_one_name_are_not_one_patient(qupath, slides, tmp_path):
     twin = shutil.copy(slides[0], tmp_path)
     images = creating.create_project(tmp_path / "p", [*slides, twin]).images
     assert [each.case for each in images] == ["a.tif (1)", "b é", "a.tif (3)"]

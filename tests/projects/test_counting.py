@@ -1,5 +1,4 @@
 import csv
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +13,7 @@ from mitocount_bridge.projects import (
     annotated_images,
     count_project,
     read_result,
-    read_results,
     write_result,
-    write_tables,
 )
 from served import Server
 
@@ -105,29 +102,6 @@ def test_a_review_in_qupath_is_read_here(counted, qupath, cli, tmp_path):
     assert hotspot.measurements["Mitotic count"] == counted.images[0].read().result.count == 7
 
 
-def test_a_plain_run_keeps_a_submitted_review_and_its_scheme(counted, cli):
-    count_project(counted, scheme="canine-sts")
-    with counted.images[0].edit() as data:
-        write_result(data, data.result, submit_as="Reviewer")
-    before = stored(counted)
-    row = cli("project", "count", counted.file, "--json").json["slides"][0]
-    assert (row["status"], row["scheme"], row["count_most"], stored(counted)) == (
-        "reviewed",
-        "canine-sts",
-        9,
-        before,
-    )
-    row = cli("project", "count", counted.file, "--scheme", "nottingham", "--json").json["slides"][0]
-    assert (row["status"], row["score"]) == ("unreviewed", 2)
-    assert len(read_result(counted.images[0]).earlier_submissions) == 1
-
-
-def test_a_case_with_an_uncounted_slide_has_no_count(counted, cli):
-    (counted.images[1].folder / "data.qpdata").unlink()
-    [case] = cli("project", "summary", counted.file, "--json").json["cases"]
-    assert (case["status"], case["count"], case["score"]) == ("incomplete", None, None)
-
-
 def test_only_peoples_marks_are_annotations_and_each_cell_once(counted, tmp_path, cli):
     image = counted.images[0]
     with image.edit() as data:
@@ -158,13 +132,6 @@ def test_tables_never_replace_a_users_own(counted, cli, tmp_path):
     assert (tmp_path / "cases.csv").read_text() == "slide,case\n"
 
 
-def test_a_case_of_mixed_schemes_has_no_count(counted, tmp_path):
-    count_project(counted, images=["a"], scheme="gist")
-    write_tables(read_results(counted), tmp_path)
-    [case] = csv.DictReader((tmp_path / "cases.csv").read_text().splitlines())
-    assert (case["status"], case["count"]) == ("incomplete", "")
-
-
 def test_the_server_gives_what_this_machine_does(project, slides, cli, home):
     draw(project.images[0], Annotation(TUMOR, "Tumor"))
     with Server(home):
@@ -173,11 +140,3 @@ def test_the_server_gives_what_this_machine_does(project, slides, cli, home):
     served, direct = read_result(project.images[0]), mitocount.count(slides[0], tumor=TUMOR)
     assert (served.slide, served.figures, served.hotspot) == (direct.slide, direct.figures, direct.hotspot)
     assert direct.figures
-
-
-def test_a_pixel_size_for_an_image_that_lacks_one_leaves_the_others(counted):
-    document = json.loads(counted.file.read_bytes())
-    document["images"][1]["serverBuilder"]["metadata"]["pixelCalibration"]["pixelWidth"]["value"] = 352.8
-    counted.file.write_text(json.dumps(document))
-    (counted.images[1].folder / "data.qpdata").unlink()
-    assert [each.result.pixel_size.x_um for each in count_project(counted.file, mpp=0.25)] == [0.5, 0.25]

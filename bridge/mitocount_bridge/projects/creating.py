@@ -105,13 +105,11 @@ def _add(
     slides = [each for each in slides if each not in known]
     stated = cases_of(slides, cases)
     start()
-    from paquo.classes import QuPathPathClass
     from paquo.projects import QuPathProject
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         staged = QuPathProject(Path(scratch, PROJECT_FILE), "x")
-        classes = _CLASSES | dict(FIGURE_CLASSES.values())
-        staged.path_classes = [QuPathPathClass(name, color) for name, color in classes.items()]
+        staged.java_object.setPathClasses(_path_classes())
         for done, (slide, case) in enumerate(zip(slides, stated, strict=True)):
             progress("Adding slides", done, len(slides))
             with java_faults(slide, *_UNOPENED):
@@ -127,6 +125,17 @@ def _add(
         except OSError as error:
             raise MitocountError(file, f"it cannot be written ({error})", "Free some space") from error
     return open_project(file)
+
+
+def _path_classes() -> Any:
+    named, pack = (
+        java("qupath.lib.objects.classes.PathClass").fromString,
+        java("qupath.lib.common.ColorTools").packRGB,
+    )
+    colors = _CLASSES | dict(FIGURE_CLASSES.values())
+    return java("java.util.ArrayList")(
+        [named(name, java("java.lang.Integer")(pack(*rgb))) for name, rgb in colors.items()]
+    )
 
 
 def _builders(slide: Path) -> list[Any]:
