@@ -53,9 +53,9 @@ def test_a_table_reads_the_same_however_it_was_saved(read, text):
     ("text", "message"),
     [
         ("case;size mm\na;1.200\n", "line 2: size mm '1.200' could hold decimals or thousands"),
-        ("case,size mm\na,1\n\nb,big\n", "line 4: size mm 'big' is not a finite number"),
-        ("case,size mm\na,inf\n", "not a finite number"),
-        ("case,size mm\na,\n", "not a finite number"),
+        ("case,size mm\na,1\n\nb,big\n", "line 4: size mm 'big' is not a number"),
+        ("case,size mm\na,inf\n", "not a number"),
+        ("case,size mm\na,\n", "not a number"),
         ("case,size mm\na,1,5\n", "line 2 has more cells"),
         ("case,size mm,Size MM\na,1,2\n", "two columns are headed"),
         ("case,size\na,1\n", "lacks size mm. Check its headings: case, size"),

@@ -19,6 +19,15 @@ def pearson(reference: np.ndarray, counts: np.ndarray) -> Correlation:
     return Correlation(value=result.statistic, low=low, high=high, p=result.pvalue)
 
 
+def spearman(reference: np.ndarray, counts: np.ndarray) -> Correlation:
+    """With Bonett and Wright's interval. Unlike Pearson's r, it is not led by a few high counts."""
+    ranked = pearson(stats.rankdata(reference), stats.rankdata(counts))
+    reach = Z_95 * math.sqrt((1 + ranked.value**2 / 2) / (len(counts) - 3))
+    with np.errstate(divide="ignore"):
+        low, high = np.tanh(np.arctanh(ranked.value) + np.array([-reach, reach]))
+    return ranked.but(low=float(low), high=float(high))
+
+
 def bland_altman(reference: np.ndarray, counts: np.ndarray) -> BlandAltman:
     differences, cases = counts - reference, len(counts)
     if cases < 2:

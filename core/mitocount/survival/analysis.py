@@ -4,19 +4,18 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import combinations, pairwise
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mitocount.base.text import listed
 from mitocount.survival import terms
-from mitocount.survival.agreement import bland_altman, confusion_table, linear_kappa, pearson
+from mitocount.survival.agreement import bland_altman, confusion_table, linear_kappa, pearson, spearman
 from mitocount.survival.breakdown import breakdown
 from mitocount.survival.cohort import Cohort
 from mitocount.survival.concordance import concordance, concordance_difference
 from mitocount.survival.curves import klein, log_rank
 from mitocount.survival.findings import (
-    Basis,
     CountAgreement,
     CountFindings,
     Difference,
@@ -52,13 +51,13 @@ def analyse(cohort: Cohort) -> Study:
         if missing := np.isnan(cohort.columns[name].values).sum():
             notices.append(f"{name} is missing in {missing} of the cases; the multivariate model omits them.")
     counts = {name: _analyse_count(cohort, _Notes(name, notices)) for name in cohort.counts}
-    differences = list(_differences(cohort, notices))
+    differences = list(_differences(cohort, notices)) if cohort.plan.has_follow_up else []
     return Study(
         plan=cohort.plan,
         scheme=cohort.scheme,
         versions={name: version(name) for name in ("mitocount", "lifelines", "scipy")},
-        cases=len(cohort.outcomes),
-        events=int(cohort.outcomes.events.sum()),
+        cases=len(cohort.inclusion.records.cases),
+        events=int(cohort.outcomes.events.sum()) if cohort.plan.has_follow_up else None,
         event_coding=cohort.event_coding,
         inclusion=cohort.inclusion.steps,
         left_out=cohort.inclusion.left_out,
@@ -71,16 +70,19 @@ def analyse(cohort: Cohort) -> Study:
 
 def _analyse_count(cohort: Cohort, notes: _Notes) -> CountFindings:
     name, years = notes.count, cohort.plan.at_years
-    counts, groups = cohort.counts[name], cohort.groups(name)
+    counts = cohort.counts[name]
     if counts.ranges.any():
         notes.add(f"only a range in {counts.ranges.sum()} of the cases, which give their score but no number")
     described = _describe_groups(cohort, notes)
+    if not cohort.plan.has_follow_up:
+        return CountFindings(groups=described, agreement=_agreement(cohort, notes))
+    groups = cohort.groups(name)
     tests = [
         notes.attempt(f"Klein test of scores {a} and {b}", klein, {a: groups[a], b: groups[b]}, years)
         for a, b in pairwise(groups)
     ]
     indices = {}
-    for basis in get_args(Basis):
+    for basis in counts.bases:
         known = ~np.isnan(risk := counts.by(basis))
         if index := notes.attempt(
             f"concordance of the {basis}", concordance, cohort.outcomes[known], risk[known]
@@ -105,17 +107,18 @@ def _analyse_count(cohort: Cohort, notes: _Notes) -> CountFindings:
 
 
 def _describe_groups(cohort: Cohort, notes: _Notes) -> list[Group]:
-    groups, described = cohort.groups(notes.count), []
+    scores, is_followed = cohort.counts[notes.count].scores, cohort.plan.has_follow_up
+    groups, described = cohort.groups(notes.count) if is_followed else {}, []
     for band, span in zip(cohort.scheme.bands, cohort.scheme.spans, strict=True):
         group = groups.get(band.score)
-        if not group:
+        if is_followed and not group:
             notes.add(f"the group of score {band.score} is empty, so the tests and models leave it out")
         described.append(
             Group(
                 score=band.score,
                 label=f"Score {band.score} ({span})",
-                cases=len(group) if group else 0,
-                events=int(group.events.sum()) if group else 0,
+                cases=(scores == band.score).sum(),
+                events=int(group.events.sum()) if group else 0 if is_followed else None,
                 survival=group.survival_at(cohort.plan.at_years) if group else None,
             )
         )
@@ -131,8 +134,11 @@ def _agreement(cohort: Cohort, notes: _Notes) -> CountAgreement | None:
     confusion = confusion_table(reference.scores, counts.scores, scores)
     return CountAgreement(
         exact_pairs=len(pairs[0]),
-        pearson=notes.attempt("Pearson's r", pearson, *pairs),
-        bland_altman=notes.attempt("Bland-Altman analysis", bland_altman, *pairs),
+        pearson=None if reference.only_scores else notes.attempt("Pearson's r", pearson, *pairs),
+        spearman=notes.attempt("Spearman's correlation", spearman, *pairs),
+        bland_altman=None
+        if reference.only_scores
+        else notes.attempt("Bland-Altman analysis", bland_altman, *pairs),
         confusion=confusion.tolist(),
         kappa=notes.attempt("kappa", linear_kappa, confusion),
     )
@@ -140,7 +146,7 @@ def _agreement(cohort: Cohort, notes: _Notes) -> CountAgreement | None:
 
 def _differences(cohort: Cohort, notices: list[str]) -> Iterator[Difference]:
     for against, name in combinations(cohort.counts, 2):
-        for basis in get_args(Basis):
+        for basis in cohort.counts[against].bases:
             risks = np.array([cohort.counts[each].by(basis) for each in (name, against)])
             known = ~np.isnan(risks).any(0)
             what = f"difference in concordance from {against}, by {basis}"

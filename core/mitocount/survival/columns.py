@@ -18,8 +18,20 @@ from mitocount.tables.table import Table
 MAX_LEVELS = 20
 MAX_YEARS = 120
 MAX_VALUE = 1e12
+# TCGA puts these in brackets.
+_IN_WORDS = (
+    *("unknown", "missing", "not available", "not applicable", "not evaluated", "not reported"),
+    *("not known", "not recorded", "not stated", "not assessed", "not done", "not determined"),
+)
 # Among names, "none" is a therapy and "-" a receptor status. Among numbers they are blanks.
-MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "?", ".", "unknown", "missing"})
+MISSING = frozenset(
+    {
+        *("", "na", "n/a", "n.a.", "nan", "<na>", "null", "?", ".", "--", "unk", "n/d", "n.d.", "k.a."),
+        *("#n/a", "#null!", "#value!", "#div/0!", "#ref!", "#num!", "#name?"),
+        *(spelt for words in _IN_WORDS for spelt in (words, f"[{words}]")),
+        *("[discrepancy]", "[completed]", "[pending]"),
+    }
+)
 MISSING_NUMBER = MISSING | {"none", "-", "–"}
 _YES_NO = {
     **dict.fromkeys(("1", "yes", "y", "true", "ja", "oui"), True),
@@ -31,6 +43,7 @@ _OUTCOMES = {
 }
 # Under such a heading, "yes" may well mean that nothing happened.
 _INVERTED = re.compile("alive|living|censor|cnsr|survived|survivor")
+_CORRECT = "Correct it, or name it with --missing if it stands for no value"
 _BASELINES = ("no", "n", "false", "negative", "neg", "-", "absent", "none")
 
 
@@ -45,12 +58,12 @@ class Covariate:
 def canonical(cell: str) -> str:
     """The same for Yes, yes and yes., and for 1 and 1.0."""
     text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
-    return re.sub(r"^(\d+)[.,]00?$|^([^.]*\w)\.$", r"\1\2", text)
+    return re.sub(r"^(-?\d+)[.,]00?$|^([^.]*\w)\.$", r"\1\2", text)
 
 
 def read_numbers(table: Table, column: str) -> np.ndarray:
-    values = np.array(table.numbers(column, missing=math.nan, blanks=MISSING_NUMBER))
-    refuse(table, column, np.abs(values) > MAX_VALUE, "is too large", "Correct that row")
+    values = np.array(table.numbers(column, missing=math.nan, blanks=MISSING_NUMBER, remedy=_CORRECT))
+    refuse(table, column, np.abs(values) > MAX_VALUE, "is too large", _CORRECT)
     return values
 
 
@@ -61,12 +74,14 @@ def refuse(table: Table, column: str, faulty: np.ndarray, cause: str, remedy: st
 
 def read_years(table: Table, column: str, unit: str) -> np.ndarray:
     years = read_numbers(table, column) / UNITS_PER_YEAR[unit]
-    refuse(table, column, years < 0, "is a negative time", "Correct it, or empty the cell if it is unknown")
+    refuse(table, column, years < 0, "is a negative time", _CORRECT)
     refuse(table, column, years > MAX_YEARS, f"{unit} is longer than a life", "Check it and --time-unit")
     return years
 
 
-def read_events(table: Table, column: str, event_values: Sequence[str]) -> tuple[np.ndarray, str]:
+def read_events(
+    table: Table, column: str, event_values: Sequence[str], *, blank_is_none: bool = False
+) -> tuple[np.ndarray, str]:
     """1 for an event, 0 for censored and NaN for missing, and that coding in words."""
     cells = [canonical(cell) for cell in table.text(column)]
     found = sorted(set(cells) - MISSING)
@@ -84,9 +99,13 @@ def read_events(table: Table, column: str, event_values: Sequence[str]) -> tuple
             table.path,
             f"the event coding of {column!r} is ambiguous: it holds {listed(found, 10)}, "
             f"and {strange[0]!r} could mean an event or none",
-            "Name each value that means an event with --event-value",
+            "Name each value that means an event with --event-value, and any that is unknown with --missing",
         )
-    events, censored = (listed(v for v in found if coding[v] is kind) or "nothing" for kind in (True, False))
+    if blank_is_none:
+        coding, found = coding | {"": False}, [*found, ""]
+    events, censored = (
+        listed(v or "a blank" for v in found if coding[v] is kind) or "nothing" for kind in (True, False)
+    )
     values = np.array([coding.get(cell, math.nan) for cell in cells], float)
     return values, f"In {column!r}, {events} is read as an event and {censored} as censored"
 
@@ -98,7 +117,9 @@ def read_covariate(table: Table, column: str, *, categorical: bool) -> Covariate
     # Mostly numbers: a stray ">50" must not turn every age into a category of its own.
     if not categorical and 2 * numeric.sum() > len(given):
         if not numeric.all():
-            remedy = f"Correct it, or give --categorical {column!r} if these are names"
+            remedy = (
+                f"Correct it, name it with --missing, or give --categorical {column!r} if these are names"
+            )
             raise table.fault(column, cells.index(given[numeric.argmin()]), "is not a number", remedy)
         return Covariate(read_numbers(table, column))
     spellings = {canonical(cell): cell for cell, _ in reversed(Counter(sorted(cells)).most_common())}
@@ -107,7 +128,7 @@ def read_covariate(table: Table, column: str, *, categorical: bool) -> Covariate
         raise MitocountError(
             table.path,
             f"{column!r} holds {len(keys)} different names, such as {spellings[keys[0]]!r}",
-            f"Give plain numbers, or at most {MAX_LEVELS} categories",
+            f"Give plain numbers or at most {MAX_LEVELS} categories, or drop it from --covariates",
         )
     values = [keys.index(key) if key in keys else math.nan for key in map(canonical, cells)]
     return Covariate(np.array(values, float), tuple(spellings[key] for key in keys))

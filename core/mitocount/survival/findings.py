@@ -1,7 +1,8 @@
 """What a study finds. None stands for a statistic that the data cannot give; a notice says why."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
+from pydantic import Field
 from scipy import stats
 
 from mitocount.base.documents import Document, Record
@@ -55,7 +56,7 @@ class Group(Record):
     score: int
     label: str
     cases: int
-    events: int
+    events: int | None  # None without follow-up
     survival: Estimate | None  # at the plan's fixed time
 
 
@@ -96,6 +97,7 @@ class Correlation(Estimate):
 class CountAgreement(Record):
     exact_pairs: int
     pearson: Correlation | None
+    spearman: Correlation | None = None  # against the reference's score where that is all it holds
     bland_altman: BlandAltman | None
     confusion: list[list[int]]  # a row for each score of the reference
     kappa: Estimate | None
@@ -103,11 +105,11 @@ class CountAgreement(Record):
 
 class CountFindings(Record):
     groups: list[Group]
-    log_rank: ChiSquared | None
-    klein: list[ChiSquared]
-    univariate: CoxModel | None
-    multivariate: CoxModel | None
-    concordance: dict[Basis, Estimate]
+    log_rank: ChiSquared | None = None
+    klein: list[ChiSquared] = Field(default_factory=list)
+    univariate: CoxModel | None = None
+    multivariate: CoxModel | None = None
+    concordance: dict[Basis, Estimate] = Field(default_factory=dict)
     agreement: CountAgreement | None
 
     @property
@@ -128,12 +130,14 @@ class Difference(Record):
 
 
 class Study(Document):
+    NEWEST: ClassVar[int] = 2
+    format_version: int = Field(2, ge=1)
     plan: Plan
     scheme: Scheme
     versions: dict[str, str]
     cases: int
-    events: int
-    event_coding: str
+    events: int | None  # None without follow-up
+    event_coding: str | None
     inclusion: list[Step]
     left_out: list[LeftOut]
     breakdown: list[Share]

@@ -23,12 +23,14 @@ class Inclusion:
         inclusion = cls(counted)
         if clinical is None:
             inclusion.steps.append(Step(criterion="All cases", included=len(counted.cases), excluded=0))
-            inclusion.require("With a case id", {"no case id": np.array(counted.cases) == ""})
+            inclusion.require("With a case id", {"no case id": np.array(counted.cases) == ""}, "--case")
         else:
             inclusion._join(clinical)
         return inclusion
 
-    def require(self, criterion: str, faults: dict[str, np.ndarray], *, always: bool = False) -> None:
+    def require(
+        self, criterion: str, faults: dict[str, np.ndarray], option: str, *, always: bool = False
+    ) -> None:
         """Leave out the cases with any fault. A criterion that all meet is listed only if `always`."""
         faulty = np.any(list(faults.values()), axis=0)
         gone = [
@@ -36,12 +38,31 @@ class Inclusion:
             for row in np.flatnonzero(faulty).tolist()
         ]
         self.records = self.records.take(np.flatnonzero(~faulty).tolist())
+        if not self.records.cases:
+            raise MitocountError(
+                self.records.tables[0].path,
+                f"no case meets the criterion {criterion!r}: "
+                + listed((f"{each.case} ({each.reason})" for each in gone), 3),
+                f"Check {option}",
+            )
         if gone or always:
             self._record(criterion, gone)
 
     def _join(self, clinical: Records) -> None:
         counted = self.records
         pairs = match(counted.cases, clinical.cases)
+        if not pairs:
+            ids = [
+                f"{side.id_heading!r} of {side.tables[0].path.name} holds "
+                + listed(filter(None, side.cases), 3)
+                for side in (counted, clinical)
+            ]
+            raise MitocountError(
+                clinical.tables[0].path,
+                f"no case is in both tables: {ids[0]}, and {ids[1]}",
+                "Name the columns that hold the same ids with --case and --clinical-case. "
+                "A batch takes the ids from --cases",
+            )
         gone = []
         for side, rows, other in ((counted, pairs, clinical), (clinical, set(pairs.values()), counted)):
             reason = f"not in {other.tables[0].path.name}"
@@ -57,13 +78,6 @@ class Inclusion:
         self._record("In both tables", gone)
 
     def _record(self, criterion: str, gone: list[LeftOut]) -> None:
-        if not self.records.cases:
-            examples = listed((f"{each.case} ({each.reason})" for each in gone), 3)
-            raise MitocountError(
-                self.records.tables[0].path,
-                f"no case is left after the criterion {criterion!r}, which drops {examples}",
-                "Check that column",
-            )
         self.left_out += gone
         self.steps.append(Step(criterion=criterion, included=len(self.records.cases), excluded=len(gone)))
 

@@ -13,9 +13,14 @@ from mitocount.survival.counts import CaseCounts
 from mitocount.survival.plan import Plan
 from mitocount.survival.records import Records
 
-CASE_TABLE_VERSION = 1
+CASE_TABLE_VERSION = 2
 _OF_THE_TABLE = ("model", "method", "scheme", "scheme_area_mm2", "format_version")
-_OF_EACH_COUNT = ("status", "withheld", "full_area", "score")
+_OF_EACH_COUNT = ("status", "withheld", "full_area", "at_least", "score")
+_MAY_HIDE_MITOSES = ("small_area", "blur", "left_out", "poor_scan")
+_DOUBTS = {
+    "false_alarms": "false alarms alone could give the count",
+    "no_outline": "all tissue was searched, as no tumour was outlined,",
+}
 
 
 def columns(plan: Plan) -> list[str]:
@@ -25,6 +30,8 @@ def columns(plan: Plan) -> list[str]:
 def _beside(count: str, kind: str) -> str:
     """`status` goes with `count`, and `status_grid` with `count_grid`."""
     named = count.casefold()
+    if named in ("detector_count", "second_count") and kind in ("full_area", "withheld"):
+        return kind  # they are of the same tissue
     return kind + named.removeprefix("count") if named.startswith("count") else f"{kind} of {named}"
 
 
@@ -33,13 +40,14 @@ def _cells(records: Records, column: str) -> np.ndarray:
 
 
 def incomplete(records: Records, count: str) -> np.ndarray:
-    return _cells(records, _beside(count, "status")) == "incomplete"
+    return np.isin(_cells(records, _beside(count, "status")), ("incomplete", "failed", "not counted"))
 
 
 def lower_bounds(records: Records, count: str) -> np.ndarray:
-    """Where too little tumour was seen, more could only have raised the count."""
-    unseen = np.isin(_cells(records, _beside(count, "withheld")), ("small_area", "blur"))
-    return unseen | (_cells(records, _beside(count, "full_area")) == "no")
+    """Where too little tumour was seen, or a review ended at the top score, there can only be more."""
+    unseen = np.isin(_cells(records, _beside(count, "withheld")), _MAY_HIDE_MITOSES)
+    is_small = _cells(records, _beside(count, "full_area")) == "no"
+    return unseen | is_small | (_cells(records, _beside(count, "at_least")) == "yes")
 
 
 def _schemes(records: Records) -> list[tuple[str, float | None]]:
@@ -97,9 +105,10 @@ def notices(records: Records, plan: Plan) -> list[str]:
     for count in plan.all_counts:
         statuses = [s for s in _cells(records, _beside(count, "status")) if s in ("reviewed", "unreviewed")]
         mixes[f"{count} mixes the statuses"] = _mix(statuses)
-        if doubted := (_cells(records, _beside(count, "withheld")) == "false_alarms").sum():
-            found.append(
-                f"{count}: false alarms alone could give the count in {doubted} of the cases. They stay in, "
-                "as leaving cases out by their count would bias the study."
-            )
+        for reason, doubt in _DOUBTS.items():
+            if doubted := (_cells(records, _beside(count, "withheld")) == reason).sum():
+                found.append(
+                    f"{count}: {doubt} in {doubted} of the cases, whose score was withheld. They stay in, as "
+                    "leaving them out could bias the study; --include withheld=no drops them."
+                )
     return [f"{text} {mix}." for text, mix in mixes.items() if mix] + found

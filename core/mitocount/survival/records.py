@@ -6,13 +6,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import listed
-from mitocount.tables.table import Columns, Table, read_table
+from mitocount.tables.table import Table, read_table
 
 MAX_CASES = 20_000
-_ID_HEADINGS = ("case id", "case number", "case no", "patient id", "patient", "subject id", "subject", "id")
+_ID_HEADINGS = (
+    *("case id", "case number", "case no", "case nr", "patient id", "patient number", "patient no"),
+    *("patient nr", "patient", "subject id", "subject", "bcr patient barcode", "id"),
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Records:
 
     cases: list[str]
     tables: tuple[Table, ...]
+    id_heading: str = ""
 
     def take(self, rows: Sequence[int]) -> "Records":
         return Records([self.cases[row] for row in rows], tuple(table.take(rows) for table in self.tables))
@@ -35,14 +40,24 @@ class Records:
 
 
 def read_cases(
-    path: Path, case: str | None, required: Columns, optional: Columns, *, joined: bool
+    path: Path,
+    case: str | None,
+    wanted: Sequence[str],
+    optional: Sequence[str],
+    joined_by: str | Literal[False],
 ) -> tuple[Records, bool]:
-    """Also whether the table has ids. One that is not joined may go by line numbers instead."""
+    """Also whether the table has ids. One that no option has `joined_by` them may go by line numbers."""
     key = case or "case"
     ids = {key: () if case else _ID_HEADINGS}
-    table = read_table(
-        path, {**(ids if case or joined else {}), **required}, {**optional, **ids}, most_rows=MAX_CASES
-    )
+    table = read_table(path, {}, {**dict.fromkeys(wanted, ()), **ids}, most_rows=MAX_CASES)
+    table = table.with_columns(dict.fromkeys(optional, ()))
+    option = joined_by or "--case"
+    if key not in table and (case or joined_by):
+        raise MitocountError(
+            path,
+            f"no column is headed {case!r}" if case else "no column of ids is headed case, patient or id",
+            f"Give {option} one of {listed(filter(None, table.header), 30)}",
+        )
     if not table.lines:
         raise MitocountError(path, "it has no rows below its header", "Add a row for each case")
     if key not in table:
@@ -54,9 +69,9 @@ def read_cases(
         raise MitocountError(
             path,
             f"duplicate cases in {table.heading(key)!r}: {listed(twice)} (the first on lines {lines})",
-            "Keep one row for each case, or name the column of ids with --case",
+            f"Keep one row for each case, or name the column of ids with {option}",
         )
-    return Records(cases, (table,)), True
+    return Records(cases, (table,), table.heading(key)), True
 
 
 def match(ours: list[str], theirs: list[str]) -> dict[int, int]:

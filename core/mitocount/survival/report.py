@@ -33,7 +33,7 @@ def write_report(cohort: Cohort, study: Study, out: str | Path) -> Path:
         raise MitocountError(source, "the report would overwrite this table", "Choose another --out")
     write_files(files)
     # A figure of an earlier plan would pass for one of this.
-    for path in (out / "figures").iterdir():
+    for path in out.glob("figures/*"):
         if path not in files and _FIGURE_FILE.fullmatch(path.name):
             path.unlink()
     return page

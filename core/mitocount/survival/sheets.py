@@ -52,8 +52,9 @@ def _agreement(study: Study) -> Rows:
     for name, findings in study.counts.items():
         if found := findings.agreement:
             pair = name, study.plan.reference
-            if found.pearson:
-                yield *pair, "pearson_r", found.exact_pairs, *_cells(found.pearson), found.pearson.p
+            for statistic, correlation in (("pearson_r", found.pearson), ("spearman_rho", found.spearman)):
+                if correlation:
+                    yield *pair, statistic, found.exact_pairs, *_cells(correlation), correlation.p
             for statistic, line in found.bland_altman or ():
                 yield *pair, statistic, found.exact_pairs, *_cells(line), None
             if found.kappa:

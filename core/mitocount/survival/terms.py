@@ -10,6 +10,8 @@ from mitocount.survival.cox import fit_cox, redundant_terms
 from mitocount.survival.findings import CoxModel, Undefined
 
 _EVENTS_PER_TERM = 10
+# Reviews may stop at the top score, and dropping those "at least" counts would drop that score.
+_MOST_RANGES = 0.2
 Terms = list[tuple[str, np.ndarray]]
 
 
@@ -19,15 +21,20 @@ def univariate(cohort: Cohort, count: str) -> CoxModel:
 
 
 def multivariate(cohort: Cohort, count: str, note: Callable[[str], None]) -> CoxModel:
-    """On the cases that have the count as a number, and every covariate."""
+    """On the cases that have every covariate, and the count as a number unless that would empty a score."""
     covariates = {name: cohort.columns[name] for name in cohort.plan.covariates}
-    columns = [cohort.counts[count].values, *(each.values for each in covariates.values())]
+    given = cohort.counts[count]
+    ranges = max(given.ranges[given.scores == score].mean() for score in np.unique(given.scores))
+    if ranges > _MOST_RANGES:
+        note(f"{ranges:.0%} of one score's counts are ranges, so the multivariate model uses only the score")
+    by_count = not given.only_scores and ranges <= _MOST_RANGES
+    columns = [given.values if by_count else given.scores, *(each.values for each in covariates.values())]
     rows = np.asarray(~np.isnan(columns).any(0))
     if not rows.any():
-        raise Undefined("no case has both the count as a number and every covariate")
-    counts = cohort.counts[count][rows]
+        raise Undefined("no case has every covariate")
+    counts = given[rows]
     reference, scores = _score_terms(counts.scores)
-    references, terms = [reference], [(count, counts.values), *scores]
+    references, terms = [reference], [(count, counts.values), *scores] if by_count else scores
     for name, covariate in covariates.items():
         values = covariate.values[rows]
         present = np.unique(values).astype(int)

@@ -67,7 +67,12 @@ class Table:
         return [c[1:] if c[:1] == "'" and c[1:].startswith(_FORMULA_STARTS) else c for c in cells]
 
     def numbers(
-        self, column: str, *, missing: float | None = None, blanks: Collection[str] = _MISSING
+        self,
+        column: str,
+        *,
+        missing: float | None = None,
+        blanks: Collection[str] = _MISSING,
+        remedy: str = "Correct or remove that row",
     ) -> list[float]:
         """The column as finite numbers. Cells among `blanks` are an error unless `missing` stands in."""
         if column not in self and missing is not None:
@@ -80,7 +85,7 @@ class Table:
             elif math.isfinite(value := parse_number(cell, mark)):
                 values.append(value)
             else:
-                raise self.fault(column, row, "is not a finite number", "Correct or remove that row")
+                raise self.fault(column, row, "is not a number", remedy)
         return values
 
     def fault(self, column: str, row: int, cause: str, remedy: str) -> MitocountError:
@@ -236,7 +241,7 @@ def _best_header(path: Path, rows: list[list[str]], required: Columns, wanted: C
     ranks = [(len(columns & required.keys()), len(columns)) for columns in found]
     best = ranks.index(max(ranks)) if rows else None
     if best is None or not found[best]:
-        names = ", ".join(required)
+        names = ", ".join(required or list(wanted)[:10])
         raise MitocountError(path, f"no header row names the columns {names}", "Add one above the data")
     if lacking := [column for column in required if column not in found[best]]:
         raise MitocountError(
