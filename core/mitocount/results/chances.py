@@ -7,8 +7,9 @@ import numpy as np
 from mitocount.results.listing import Listing
 
 # Log-odds are a line in the confidence's log-odds above the threshold. This is the line before any verdict.
-_PRIOR, _PRIOR_SPREAD = np.array([-1.0, 1.0]), np.array([1.5, 0.3])
+_PRIOR, _PRIOR_SPREAD = np.array([-1.0, 0.9]), np.array([1.5, 0.2])
 _LOCAL_SPREAD = 0.4  # how far one field's log-odds stray from the slide's
+_CLUMP = 30  # about so many overlapping coarse fields reach a count together
 _FOCUS = 0.3  # fields within about this many deviations of the best one share the attention
 
 
@@ -20,16 +21,19 @@ class Outlook:
     spread: np.ndarray  # the standard deviation of that
     promise: np.ndarray  # for each figure: its chance, weighed by that of lying in the best field
 
-    def chance_to_reach(self, count: int) -> np.ndarray:
-        """For each field. The exact search finds about half a figure more than the coarse one."""
-        return _sigmoid(1.7 * (self.expected + 1 - count) / np.hypot(self.spread, 0.5))
+    def chance_to_reach(self, count: int) -> float:
+        """In any field. The exact search finds about half a figure more than the coarse one."""
+        chances = _sigmoid(1.7 * (self.expected + 1 - count) / np.hypot(self.spread, 0.5))
+        return float(max(chances.max(), 1 - np.exp(-chances.sum() / _CLUMP)))
 
 
 def outlook_of(listing: Listing) -> Outlook:
     taught = listing.detected & (listing.confirmed | listing.rejected)
     above = (_log_odds(listing.scores) - _log_odds(np.array(listing.threshold))).clip(-6, 6)
-    (level, slope), level_variance = _learn(above[taught], listing.confirmed[taught])
-    chances = _sigmoid(level + slope * above)
+    design = np.column_stack([np.ones(len(above)), above])
+    line, covariance = _learn(design[taught], listing.confirmed[taught])
+    # The line is least sure among the weakest figures, which are many. Doubt draws a chance toward a half.
+    chances = _sigmoid(design @ line / np.sqrt(1 + np.pi / 8 * (design @ covariance * design).sum(1)))
     variances = chances * (1 - chances)
 
     coarse = listing.search.coarse
@@ -43,23 +47,23 @@ def outlook_of(listing: Listing) -> Outlook:
     local = sums(listing.confirmed - chances, taught) * local_variance
     unjudged, variance = sums(chances, listing.open).clip(1e-9), sums(variances, listing.open).clip(0)
     expected = sums(listing.confirmed, listing.confirmed) + unjudged * np.exp(local * variance / unjudged)
-    spread = np.sqrt(variance + variance**2 * (local_variance + level_variance))
+    spread = np.sqrt(variance + variance**2 * (local_variance + covariance[0, 0]))
 
     weights = np.exp((expected - expected.max()) / (_FOCUS * max(spread[expected.argmax()], 0.5)))
     promise = chances * np.sqrt(coarse.spread(cells, weights / weights.sum()) + 1e-9)
     return Outlook(chances, cells, expected, spread, promise)
 
 
-def _learn(above: np.ndarray, confirmed: np.ndarray) -> tuple[np.ndarray, float]:
+def _learn(design: np.ndarray, confirmed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Logistic regression held to the prior. Which figures were shown does not bias it."""
-    design, line = np.column_stack([np.ones(len(above)), above]), _PRIOR.copy()
+    line = _PRIOR.copy()
     for _ in range(20):
         chances = _sigmoid(design @ line)
         curvature = np.diag(_PRIOR_SPREAD**-2) + (design.T * chances * (1 - chances)) @ design
         pull = design.T @ (confirmed - chances) - (line - _PRIOR) / _PRIOR_SPREAD**2
         step = np.linalg.solve(curvature, pull)
         line += step / max(1.0, 2 * np.abs(step).max())
-    return line, float(np.linalg.inv(curvature)[0, 0])
+    return line, np.linalg.inv(curvature)
 
 
 def _log_odds(chances: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from mitocount.results.standing import MOST_PAGES, PAGE, Bounds, Paging, Why
 from mitocount.scoring.schemes import Scheme
 
 _LIKELY = 0.1  # a figure's chance. In the field that is signed, such a figure must be judged.
-_UNLIKELY = 0.01  # a field's chance of a higher score
+_UNLIKELY = 0.02  # the chance of a higher score
 _FEW_CALLS = 2 * PAGE  # a slide with no more has them all shown
 
 
@@ -30,15 +30,15 @@ def plan_pages(
         (outlook.chances >= 0.5) if is_late else (outlook.chances >= _LIKELY) | listing.calls
     )
     few_calls = listing.open & listing.calls & (listing.calls.sum() <= _FEW_CALLS) & (not listing.placed)
-    rivals = _rivals(outlook, count, bounds, scheme) & (not listing.placed)
+    has_rivals = not listing.placed and _has_rivals(outlook, count, bounds, scheme)
     unseen = (in_field if listing.placed else listing.open) & (judged == 0)
 
     is_done = not (likely | few_calls | unseen).any()
-    enough = (is_done or (is_late and is_top)) and (is_late or not rivals.any())
+    enough = (is_done or (is_late and is_top)) and (is_late or not has_rivals)
     enough |= bounds.count_settled and not few_calls.any() and not listing.placed
 
     # The field is finished once no other can beat it, or when the pages run out.
-    is_closing = not rivals.any() or judged >= (MOST_PAGES - 2) * PAGE
+    is_closing = not has_rivals or judged >= (MOST_PAGES - 2) * PAGE
     first = few_calls | (likely & is_closing)
     rank = outlook.chances if listing.placed else outlook.promise
     shown = np.flatnonzero(in_field if listing.placed else listing.open)
@@ -46,7 +46,7 @@ def plan_pages(
     page = listing.ids(shown[np.argsort(-listing.scores[shown], kind="stable")])
     enough |= not page
 
-    why = _why(listing, count, bounds, rivals.any()) if enough else None
+    why = _why(listing, count, bounds, has_rivals) if enough else None
     # That no score can change is no reason to sign the lowest with the detector's calls unseen.
     has_calls_seen = scheme.band(count) != scheme.bands[0] or not (listing.open & listing.calls).any()
     pages_done = math.ceil(judged / PAGE)
@@ -63,15 +63,15 @@ def plan_pages(
         else _pages_left(listing, outlook, likely | few_calls, count, pages_done, scheme),
         page=() if enough else page,
     )
-    return paging, page if not enough or rivals.any() else ()
+    return paging, page if not enough or has_rivals else ()
 
 
-def _rivals(outlook: Outlook, count: int, bounds: Bounds, scheme: Scheme) -> np.ndarray:
-    """The fields that may give a higher score, or are expected to give a clearly higher count."""
-    rivals = outlook.expected >= count + max(1, 0.05 * count)
-    if not bounds.score_settled and (higher := scheme.next_least_count(count)):
-        rivals |= outlook.chance_to_reach(higher) >= _UNLIKELY
-    return rivals
+def _has_rivals(outlook: Outlook, count: int, bounds: Bounds, scheme: Scheme) -> bool:
+    """Whether some field is expected to give a clearly higher count, or may give a higher score."""
+    if outlook.expected.max() >= count + max(1, 0.05 * count):
+        return True
+    higher = None if bounds.score_settled else scheme.next_least_count(count)
+    return higher is not None and outlook.chance_to_reach(higher) >= _UNLIKELY
 
 
 def _why(listing: Listing, count: int, bounds: Bounds, has_rivals: bool) -> Why:
