@@ -4,25 +4,36 @@ The rectangle moves along x. Along y, each point inside its span adds its weight
 first reaches it and takes it away where it has passed; a tree of prefix sums gives the best y.
 """
 
+import sys
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
-from numba import njit
 
 from mitocount.hotspots.basics import EPS_UM
 
+# Up to so many points, a search in plain Python is done before numba would have loaded.
+_FEW_POINTS = 400
+
 
 def sweep(
-    xy: np.ndarray, weights: np.ndarray, size: np.ndarray, walls: np.ndarray, floor: int
+    xy: np.ndarray, weights: np.ndarray, size: np.ndarray, walls: np.ndarray, floor: int, near: np.ndarray | slice = slice(None)
 ) -> tuple[int, np.ndarray]:
-    """The greatest weight above `floor` and its rectangle's corner. Given walls, it stays within them."""
+    """The greatest weight above `floor` and its rectangle's corner. Given walls, it stays within them.
+
+    Only the points that are `near` are weighed, though it stops at all, since walls may allow no other place.
+    """
+    stops = np.sort(np.concatenate([xy[:, 0] - size[0], xy[:, 0]]) if len(walls) else xy[near, 0] - size[0])
+    xy, weights = xy[near], weights[near]
     order = np.argsort(xy[:, 0])
     x, y = xy[order].T.copy()
     levels = np.concatenate([[-np.inf], y - size[1] - EPS_UM, y + EPS_UM])
     by_level = np.argsort(levels, kind="stable")
     leaves = np.empty_like(by_level)
     leaves[by_level] = np.arange(len(levels))
-    stops = np.sort(np.concatenate([x - size[0], x])) if len(walls) else x - size[0]
     tree = np.zeros((2 << len(levels).bit_length(), 2), np.int64)
-    best, left, top = _sweep(
+    is_small = len(xy) <= _FEW_POINTS and len(walls) <= _FEW_POINTS and "numba" not in sys.modules
+    best, left, top = (_sweep if is_small else _compiled())(
         x,
         weights[order],
         leaves,
@@ -37,7 +48,16 @@ def sweep(
     return best, np.array([left, top])
 
 
-@njit(cache=True, nogil=True)
+@cache
+def _compiled() -> Callable[..., tuple[int, float, float]]:
+    from numba import njit
+    from numba.extending import register_jitable
+
+    for helper in (_put, _last_leaf, _best_prefix, _free_tops):
+        register_jitable(helper)
+    return njit(cache=True, nogil=True)(_sweep)
+
+
 def _sweep(
     x: np.ndarray,
     weights: np.ndarray,
@@ -69,7 +89,6 @@ def _sweep(
     return best, best_left, best_top
 
 
-@njit(cache=True)
 def _put(tree: np.ndarray, leaf: int, weight: np.int64) -> None:
     """A node holds the sum of its leaves and their greatest prefix sum."""
     node = len(tree) // 2 + leaf
@@ -80,7 +99,6 @@ def _put(tree: np.ndarray, leaf: int, weight: np.int64) -> None:
         tree[node, 1] = max(tree[2 * node, 1], tree[2 * node, 0] + tree[2 * node + 1, 1])
 
 
-@njit(cache=True)
 def _last_leaf(levels: np.ndarray, level: float) -> int:
     low, high = 0, len(levels)
     while high - low > 1:
@@ -89,7 +107,6 @@ def _last_leaf(levels: np.ndarray, level: float) -> int:
     return low
 
 
-@njit(cache=True)
 def _best_prefix(tree: np.ndarray, first: int, last: int) -> tuple[int, int]:
     """The greatest prefix sum that ends at a leaf from `first` to `last`, and that leaf."""
     base = len(tree) // 2
@@ -109,7 +126,6 @@ def _best_prefix(tree: np.ndarray, first: int, last: int) -> tuple[int, int]:
     return best, best_node - base
 
 
-@njit(cache=True)
 def _free_tops(walls: np.ndarray, left: float, width: float, height: float) -> list[tuple[float, float]]:
     """The ranges of y at which a rectangle with this left edge lies within the walls."""
     free = [(-1e300, 1e300)]

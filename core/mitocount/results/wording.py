@@ -1,8 +1,9 @@
 """How a result is put to people, the same in the terminal, the report and QuPath."""
 
+from mitocount.annotations.roles import UNCLASSIFIED
 from mitocount.results.countable import FLAW_WORDS
 from mitocount.results.result import Result
-from mitocount.results.standing import MOST_PAGES, Bounds, Why
+from mitocount.results.standing import MOST_PAGES, Why
 from mitocount.scoring import wording
 from mitocount.scoring.wording import count_text, mitoses, score_words, withheld_words
 
@@ -22,12 +23,6 @@ def score_text(result: Result) -> str:
     return wording.score_text(result) + (", provisional" if is_provisional else "")
 
 
-def standing_text(bounds: Bounds) -> str:
-    if bounds.count_settled:
-        return f"the highest count is {bounds.lower}"
-    return f"the highest count is between {bounds.lower} and {bounds.upper}"
-
-
 def status_text(result: Result) -> str:
     if not result.submission:
         return "unreviewed"
@@ -38,9 +33,8 @@ def region_text(result: Result) -> str:
     region, outline = result.region, result.region.outline
     text = f"{region.area_mm2:.2f} mm² of "
     if outline:
-        text += "outlined tumour" + (
-            f" ({', '.join(outline.tumor_classes)})" if outline.tumor_classes else ""
-        )
+        classes = ", ".join(each for each in outline.tumor_classes if each != UNCLASSIFIED)
+        text += f"outlined tumour ({classes})" if classes else "outlined tumour"
     else:
         text += "tissue, all taken for tumour" if result.all_tumor else "tissue, with no outline"
     if outline and outline.excluded_classes:

@@ -15,7 +15,7 @@ from mitocount.base.errors import MitocountError
 
 _BUNDLED = Path(__file__).with_name("bundled")
 LEAST_AREA_MM2 = 0.5
-# Not in the files: a stored result holds its scheme, which must stay equal to the bundled one.
+# By name, since stored results hold schemes that have no title.
 _TITLES = {
     "nottingham": "Nottingham",
     "canine-mast-cell": "Kiupel two-tier",
@@ -65,6 +65,17 @@ class Scheme(Document):
         if self.limits_per_mm2 and len(self.limits_per_mm2) != len(self.bands) - 1:
             raise ValueError("limits_per_mm2 needs one limit between each two bands")
         return self
+
+    def __eq__(self, other: object) -> bool:
+        """A reworded source is the same scheme, and must not undo a signature."""
+        return isinstance(other, Scheme) and self._rules == other._rules
+
+    def __hash__(self) -> int:
+        return hash(self._rules)
+
+    @property
+    def _rules(self) -> tuple[object, ...]:
+        return tuple(getattr(self, name) for name in Scheme.model_fields if name != "source")
 
     @property
     def least_counts(self) -> list[int]:

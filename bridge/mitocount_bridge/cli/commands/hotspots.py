@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mitocount_bridge.cli import options
+from mitocount_bridge.cli.classes import tumor_options
 from mitocount_bridge.cli.commands.annotations import with_notes
 from mitocount_bridge.cli.output import answer
 
@@ -14,20 +15,20 @@ from mitocount_bridge.cli.output import answer
 @click.command()
 @click.argument("points", type=options.PATH)
 @options.mpp(required=True)
-@click.option("--min-score", type=float, help="Leave out points that score less.")
+@click.option("--min-score", type=float, help="Leave out points of a lower confidence (the score column).")
 @click.option("--class", "classes", multiple=True, help="A class to count, if not Mitosis.")
-@options.tumor
+@tumor_options
 @options.scheme
 @options.search
 @options.as_json
 def hotspot(points: Path, as_json: bool, **settings: Any) -> None:
     """Find and score the hotspot of a file of points."""
-    import mitocount
+    from mitocount.scoring.hotspot import hotspot as find_hotspot
     from mitocount.scoring.points import UncountedWarning
     from mitocount.scoring.wording import as_lines, facts
 
     with warnings.catch_warnings(record=True, action="always", category=UncountedWarning) as warned:
-        tally = mitocount.hotspot(points, **settings)
+        tally = find_hotspot(points, **settings)
     notes = [str(each.message) for each in warned if each.category is UncountedWarning]
     method = tally.hotspot.model_dump(include={"method", "proven_optimal"})
     answer(
