@@ -57,14 +57,18 @@ def simulated(per_mm2, seed, false_per_mm2=FALSE_PER_MM2):
     density = np.exp(0.5 * waves.sum(1) / np.sqrt(15))
     true = rng.choice(places, rng.poisson(per_mm2 * area_mm2), False, density / density.sum())
     false = rng.uniform(0, SIDE_UM, (rng.poisson(false_per_mm2 * area_mm2), 2))
-    above = np.concatenate([rng.choice(c, len(xy)) for c, xy in zip(confidences(), (true, false), strict=True)])
+    above = np.concatenate(
+        [rng.choice(c, len(xy)) for c, xy in zip(confidences(), (true, false), strict=True)]
+    )
     rows = np.column_stack([np.vstack([true, false]), expit(above + rng.normal(0, 0.3, len(above)))])
     result, true_x = result_of(rows, size=(SIDE_UM, SIDE_UM), tumor=TUMOR), set(true[:, 0])
     return result, {each.id for each in result.figures if each.x_px in true_x}
 
 
 def judge(result, ids, true):
-    return mitocount.apply_verdicts(result, {each: "confirmed" if each in true else "rejected" for each in ids})
+    return mitocount.apply_verdicts(
+        result, {each: "confirmed" if each in true else "rejected" for each in ids}
+    )
 
 
 def review(result, true):
@@ -86,7 +90,9 @@ def simulation(seeds=range(SLIDES), rates=(0.3, 1, 2, 4, 12)):
             full = mitocount.hotspot(xy, mpp=1, tumor=TUMOR, runners_up=0)
             signed, foretold = review(result, true)
             error = np.mean(np.abs(foretold - np.arange(len(foretold), 0, -1)))
-            rows.append((signed.score - full.score, full.count, full.count - signed.count, len(foretold), error))
+            rows.append(
+                (signed.score - full.score, full.count, full.count - signed.count, len(foretold), error)
+            )
             whys.append(signed.paging.why)
         report(f"{per_mm2} per mm²", rows[-len(seeds) :])
     report("all", rows)
@@ -112,8 +118,8 @@ def real():
     for unreviewed, confirmed in ((result, true), (quiet, set()), (simulated(0, 0)[0], set())):
         signed, pages = review(unreviewed, confirmed)
         print(
-            f"{signed.slide.name}: {len(signed.figures)} figures, {len(confirmed)} of them mitoses; unreviewed "
-            f"{unreviewed.count}; signed {signed.count} in {signed.area_mm2:.2f} mm², "
+            f"{signed.slide.name}: {len(signed.figures)} figures, {len(confirmed)} of them mitoses; "
+            f"unreviewed {unreviewed.count}; signed {signed.count} in {signed.area_mm2:.2f} mm², "
             f"score {signed.score or signed.withheld}, after {len(pages)} pages"
         )
 
@@ -126,7 +132,9 @@ def step():
             result = judge(result, page, true)
             view_of(result)
             seconds.append(time.process_time() - start)
-        print(f"{len(result.figures)} figures: {np.median(seconds):.3f} CPU-s a page, at most {max(seconds):.3f}")
+        print(
+            f"{len(result.figures)} figures: {np.median(seconds):.3f} CPU-s, at most {max(seconds):.3f}"
+        )
 
 
 if __name__ == "__main__":

@@ -17,7 +17,12 @@ _FEW_POINTS = 400
 
 
 def sweep(
-    xy: np.ndarray, weights: np.ndarray, size: np.ndarray, walls: np.ndarray, floor: int, near: np.ndarray | slice = slice(None)
+    xy: np.ndarray,
+    weights: np.ndarray,
+    size: np.ndarray,
+    walls: np.ndarray,
+    floor: int,
+    near: np.ndarray | slice = slice(None),
 ) -> tuple[int, np.ndarray]:
     """The greatest weight above `floor` and its rectangle's corner. Given walls, it stays within them.
 

@@ -21,10 +21,11 @@ class Outlook:
     spread: np.ndarray  # the standard deviation of that
     promise: np.ndarray  # for each figure: its chance, weighed by that of lying in the best field
 
-    def chance_to_reach(self, count: int) -> float:
-        """In any field. The exact search finds about half a figure more than the coarse one."""
+    def fields_to_reach(self, count: int) -> float:
+        """How many separate fields are expected to. A small number is also the chance that any does."""
+        # The exact search finds about half a figure more than the coarse one.
         chances = _sigmoid(1.7 * (self.expected + 1 - count) / np.hypot(self.spread, 0.5))
-        return float(max(chances.max(), 1 - np.exp(-chances.sum() / _CLUMP)))
+        return float(max(chances.max(), chances.sum() / _CLUMP))
 
 
 def outlook_of(listing: Listing) -> Outlook:

@@ -20,76 +20,79 @@ def plan_pages(
 ) -> tuple[Paging, tuple[str, ...]]:
     """`field` is the one that would be signed. Also gives the page for one who goes on past the limit."""
     count, judged = len(field.members), int((listing.detected & ~listing.open).sum())
-    is_top = scheme.band(count) == scheme.bands[-1]
-    is_late = judged >= MOST_PAGES * PAGE and not listing.placed
-    outlook = outlook_of(listing)
+    outlook, next_count = outlook_of(listing), scheme.next_least_count(count)
+    is_free = not listing.placed
+    higher = next_count if is_free and not bounds.score_settled else None
+    is_late = is_free and judged >= MOST_PAGES * PAGE and not _is_in_plain_sight(higher, listing, outlook)
 
     # Either way round may turn out to be the fuller of a placed field.
-    in_field = np.any([listing.within(each) for each in listing.placed or [field]], axis=0) & listing.open
-    likely = in_field & (
-        (outlook.chances >= 0.5) if is_late else (outlook.chances >= _LIKELY) | listing.calls
-    )
-    few_calls = listing.open & listing.calls & (listing.calls.sum() <= _FEW_CALLS) & (not listing.placed)
-    has_rivals = not listing.placed and _has_rivals(outlook, count, bounds, scheme)
-    unseen = (in_field if listing.placed else listing.open) & (judged == 0)
-
-    is_done = not (likely | few_calls | unseen).any()
-    enough = (is_done or (is_late and is_top)) and (is_late or not has_rivals)
-    enough |= bounds.count_settled and not few_calls.any() and not listing.placed
+    in_field = listing.open & np.any([listing.within(each) for each in listing.placed or [field]], axis=0)
+    pool = listing.open if is_free else in_field
+    likely = in_field & (outlook.chances >= 0.5 if is_late else (outlook.chances >= _LIKELY) | listing.calls)
+    few_calls = pool & listing.calls & (listing.calls.sum() <= _FEW_CALLS)
+    due = likely | few_calls
+    has_rivals = is_free and not bounds.count_settled and _has_rivals(outlook, count, higher)
+    if is_late:
+        enough = next_count is None or not due.any()
+    else:
+        enough = not (due.any() or has_rivals or (not judged and pool.any()))
 
     # The field is finished once no other can beat it, or when the pages run out.
     is_closing = not has_rivals or judged >= (MOST_PAGES - 2) * PAGE
-    first = few_calls | (likely & is_closing)
-    rank = outlook.chances if listing.placed else outlook.promise
-    shown = np.flatnonzero(in_field if listing.placed else listing.open)
-    shown = shown[np.argsort(-(rank + first)[shown], kind="stable")[:PAGE]]
+    rank = (outlook.promise if is_free else outlook.chances) + (due if is_closing else few_calls)
+    shown = np.flatnonzero(pool)[np.argsort(-rank[pool], kind="stable")[:PAGE]]
     page = listing.ids(shown[np.argsort(-listing.scores[shown], kind="stable")])
-    enough |= not page
+    enough = enough or not page
 
-    why = _why(listing, count, bounds, has_rivals) if enough else None
     # That no score can change is no reason to sign the lowest with the detector's calls unseen.
-    has_calls_seen = scheme.band(count) != scheme.bands[0] or not (listing.open & listing.calls).any()
+    has_seen_calls = count >= scheme.least_counts[1] or not (listing.open & listing.calls).any()
     pages_done = math.ceil(judged / PAGE)
+    pages_left = math.ceil(due.sum() / PAGE)
+    if has_rivals:
+        pages_left = min(
+            max(pages_left, _pages_for_rivals(listing, outlook, higher)), MOST_PAGES - pages_done
+        )
     paging = Paging(
         enough=enough,
-        why=why,
-        can_sign=enough or is_top or (bounds.score_settled and has_calls_seen and not listing.placed),
+        why=_why(count, bounds, is_free, has_rivals) if enough else None,
+        can_sign=enough or next_count is None or (is_free and bounds.score_settled and has_seen_calls),
         count=count,
         at_least=not enough or bool(likely.any()),
         judged=judged,
         pages_done=pages_done,
-        pages_left=0
-        if enough
-        else _pages_left(listing, outlook, likely | few_calls, count, pages_done, scheme),
+        pages_left=0 if enough else max(1, pages_left),
         page=() if enough else page,
     )
-    return paging, page if not enough or has_rivals else ()
+    return paging, page if has_rivals or not enough else ()
 
 
-def _has_rivals(outlook: Outlook, count: int, bounds: Bounds, scheme: Scheme) -> bool:
+def _has_rivals(outlook: Outlook, count: int, higher: int | None) -> bool:
     """Whether some field is expected to give a clearly higher count, or may give a higher score."""
     if outlook.expected.max() >= count + max(1, 0.05 * count):
         return True
-    higher = None if bounds.score_settled else scheme.next_least_count(count)
-    return higher is not None and outlook.chance_to_reach(higher) >= _UNLIKELY
+    return higher is not None and outlook.fields_to_reach(higher) >= _UNLIKELY
 
 
-def _why(listing: Listing, count: int, bounds: Bounds, has_rivals: bool) -> Why:
+def _is_in_plain_sight(higher: int | None, listing: Listing, outlook: Outlook) -> bool:
+    """Ten pages excuse no field that probable figures alone lift higher, as in an outline drawn later."""
+    probable = listing.confirmed + listing.open * outlook.chances * (outlook.chances >= 0.5)
+    return higher is not None and listing.search.coarse.sums(outlook.cells, probable).max() >= higher + 1
+
+
+def _why(count: int, bounds: Bounds, is_free: bool, has_rivals: bool) -> Why:
     if count >= bounds.upper:
         return "count_proven"
-    if listing.placed:
+    if not is_free:
         return "placed"
     return "score_proven" if bounds.score_settled else "ten_pages" if has_rivals else "unlikely"
 
 
-def _pages_left(
-    listing: Listing, outlook: Outlook, due: np.ndarray, count: int, pages_done: int, scheme: Scheme
-) -> int:
-    """Enough for what is due, and for the likely figures of every field that may yet be the best."""
-    if listing.placed:
-        return max(1, math.ceil(due.sum() / PAGE))
-    best = max(count, outlook.expected.max())
-    contenders = outlook.expected + 2 * outlook.spread >= best
+def _pages_for_rivals(listing: Listing, outlook: Outlook, higher: int | None) -> int:
+    """To judge the figures of every field that may yet be the best, or less if a higher score fades first."""
+    contenders = outlook.expected + (2 if higher else 1) * outlook.spread >= outlook.expected.max()
     in_contender = listing.search.coarse.spread(outlook.cells, contenders) > 0.5
-    due = due | (in_contender & listing.open & (outlook.chances >= 0.03))
-    return max(1, min(math.ceil(due.sum() / PAGE), MOST_PAGES - pages_done))
+    pages = (in_contender & listing.open & (outlook.chances >= 0.03)).sum() / PAGE
+    if higher is not None and outlook.expected.max() < higher - 1:
+        # In simulated reviews, a page divides that chance by about e.
+        pages = min(pages, 1 + math.log(1 + outlook.fields_to_reach(higher) / _UNLIKELY))
+    return math.ceil(pages)

@@ -62,7 +62,9 @@ def review_text(result: Result) -> str:
     elif result.paging and result.paging.why:
         parts.append(WHY_WORDS[result.paging.why])
     elif result.is_signed:
-        parts.append(WHY_WORDS["count_proven" if result.bounds.count_settled else "score_proven"])
+        parts.append(
+            WHY_WORDS["count_proven"] if result.bounds.count_settled else "signed once the score was proven"
+        )
     if result.is_signed:
         share = result.looked_over
         parts.append(

@@ -1,6 +1,6 @@
 """`mitocount.hotspot`. It stands apart from the other calls, so that it loads no slide reader or network."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from numpy.typing import ArrayLike
@@ -9,19 +9,21 @@ from mitocount.annotations.roles import ClassRoles
 from mitocount.annotations.tumor import Tumor, load_outline
 from mitocount.base.documents import validating
 from mitocount.base.frames import PixelSize
+from mitocount.figures.figure import Figure
 from mitocount.hotspots.settings import SearchSettings
-from mitocount.scoring.points import read_points, tally_points
+from mitocount.scoring.points import points_of, tally_points
 from mitocount.scoring.schemes import Scheme, load_scheme
 from mitocount.scoring.tally import Tally
 
 
 def hotspot(
-    points: str | Path | ArrayLike,
+    points: str | Path | Sequence[Figure] | ArrayLike,
     *,
     mpp: float | PixelSize,
     scores: ArrayLike | None = None,
     min_score: float | None = None,
     classes: Collection[str] = (),
+    class_column: str | None = None,
     tumor: Tumor = None,
     tumor_classes: Collection[str] = (),
     class_roles: ClassRoles = None,
@@ -29,11 +31,14 @@ def hotspot(
     area_mm2: float | None = None,
     **search: object,
 ) -> Tally:
-    """The hotspot of a point file, or of rows of x and y in pixels."""
+    """The hotspot of a point file, a DataFrame, figures, or rows of x and y in pixels."""
     with validating("the hotspot options"):
-        settings = SearchSettings.model_validate({key: each for key, each in search.items() if each is not None})
+        settings = SearchSettings.model_validate(
+            {key: each for key, each in search.items() if each is not None}
+        )
     pixel_size, scheme = PixelSize.given(mpp), load_scheme(scheme, area_mm2)
     outline = load_outline(tumor, tumor_classes, class_roles=class_roles)
-    if isinstance(points, str | Path):
-        points, scores = read_points(Path(points), pixel_size, classes, needs_scores=min_score is not None)
-    return tally_points(points, scores, min_score, pixel_size, scheme, settings, outline)
+    xy_px, scores = points_of(
+        points, pixel_size, classes, scores=scores, min_score=min_score, class_column=class_column
+    )
+    return tally_points(xy_px, scores, min_score, pixel_size, scheme, settings, outline)

@@ -15,8 +15,11 @@ from mitocount_bridge.cli.output import answer
 @click.command()
 @click.argument("points", type=options.PATH)
 @options.mpp(required=True)
-@click.option("--min-score", type=float, help="Leave out points of a lower confidence (the score column).")
+@click.option("--min-score", type=float, help="Count points with at least this confidence, candidates too.")
 @click.option("--class", "classes", multiple=True, help="A class to count, if not Mitosis.")
+@click.option(
+    "--class-column", metavar="NAME", help="The column that says which points are mitoses, or none."
+)
 @tumor_options
 @options.scheme
 @options.search
