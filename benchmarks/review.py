@@ -132,9 +132,7 @@ def step():
             result = judge(result, page, true)
             view_of(result)
             seconds.append(time.process_time() - start)
-        print(
-            f"{len(result.figures)} figures: {np.median(seconds):.3f} CPU-s, at most {max(seconds):.3f}"
-        )
+        print(f"{len(result.figures)} figures: {np.median(seconds):.3f} CPU-s, at most {max(seconds):.3f}")
 
 
 if __name__ == "__main__":
