@@ -83,7 +83,7 @@ def slide_pixel_size(
                 f"it states a pixel size of {stated[0]:.4g} µm, but {given.x_um:.4g} µm was given",
                 "Leave out --mpp, or add --override-mpp if you know that the slide is wrong",
             )
-        given = given.but(source="user", stated_um=stated)
+        given = given.but(stated_um=stated)
     if (used := (given.x_um, given.y_um) if given else stated) is None:
         raise MitocountError(name, "it states no pixel size", remedy)
     for size in used:

@@ -7,6 +7,7 @@ import numpy as np
 
 BLOCKS = 4  # along each side of a tile
 LEAST_SHARPNESS = 0.2
+SOFT = 0.28  # below it, tissue is still counted, but loses mitoses
 _SCALES_MPP = (1, 2, 4)
 _LEAST_DETAIL = 150.0
 _PALE = 205

@@ -26,6 +26,10 @@ SlideLike = str | Path | np.ndarray | Image.Image | openslide.OpenSlide
 _QUIET = threading.RLock()
 
 
+class UnsupportedSlideError(MitocountError):
+    """The file is sound, but we cannot count it as it is. QuPath's reader may do."""
+
+
 @contextmanager
 def open_slide(
     slide: SlideLike,
@@ -86,7 +90,7 @@ def _explaining(name: str, path: Path | None) -> Iterator[None]:
     try:
         yield
     except NotReadError as error:
-        raise MitocountError(name, *error.args) from error
+        raise UnsupportedSlideError(name, *error.args) from error
     except PermissionError as error:
         raise MitocountError(name, "it may not be read", "Check its permissions") from error
     except (MitocountError, MemoryError, ImportError):
@@ -112,8 +116,3 @@ def _quiet() -> Iterator[None]:
             logger.addFilter(is_elsewhere)
             stack.callback(logger.removeFilter, is_elsewhere)
         yield
-
-
-def is_whole_slide(slide: SlideLike) -> bool:
-    with open_slide(slide, 0.25, mpp_rule="override") as opened:
-        return not opened.is_region

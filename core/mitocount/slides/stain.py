@@ -1,4 +1,6 @@
-"""Telling H&E from glass and from other kinds of image."""
+"""Telling H&E from glass and from other kinds of image, and restoring it where it has faded."""
+
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -10,6 +12,11 @@ _LEAST_STAIN = 5
 _LEAST_COLOUR = 12
 _LEAST_PINK_SHARE = 0.35
 _SAMPLE_PIXELS = 250_000
+
+MOST_GAIN = 5.0  # beyond it, the steps of 8 bits and of JPEG grow as large as chromosomes
+# The density of a tile's darkest nuclei in green, and what it is raised to. Ordinary tumour is above both.
+_FADED, _RESTORED = (0.85, 1.25), (1.9, 1.25)
+_LEAST_SAMPLE = 200
 
 
 def _sample(pixels: np.ndarray) -> np.ndarray:
@@ -30,6 +37,50 @@ def stained(pixels: np.ndarray, glass: tuple[float, ...] = _WHITE) -> np.ndarray
     """Both dyes absorb green most. Dust, shadows, and black or green ink do not."""
     red, green, blue = (255 / channel for channel in glass)
     return cv2.transform(pixels, np.array([[red / 2, -green, blue / 2]])) >= _LEAST_STAIN
+
+
+def density(pixels: np.ndarray, glass: tuple[float, ...]) -> np.ndarray:
+    """The optical density of each colour, as a natural logarithm. Layers of dye add up in it."""
+    return cv2.LUT(pixels, _densities(glass)[None])
+
+
+@lru_cache(8)
+def _densities(glass: tuple[float, ...]) -> np.ndarray:
+    return np.log(np.add(glass, 1) / np.arange(1, 257)[:, None]).astype(np.float32)
+
+
+def gain_for(pixels: np.ndarray, glass: tuple[float, ...]) -> float:
+    """By how much the density must grow for these pixels to look freshly stained. 1 for ordinary H&E."""
+    counts = np.bincount(pixels[..., 1].ravel(), minlength=256)
+    green = _densities(glass)[:, 1]
+    darker = np.cumsum(counts[green > 0.04])
+    if not len(darker) or darker[-1] < _LEAST_SAMPLE:
+        return 1.0
+    darkest = green[np.searchsorted(darker, 0.003 * darker[-1])]
+    return max(1.0, float(np.interp(darkest, _FADED, _RESTORED) / darkest))
+
+
+def strengthened(pixels: np.ndarray, glass: tuple[float, ...], gain: float) -> np.ndarray:
+    table = np.add(glass, 1) * np.exp(-np.maximum(_densities(glass) * gain, _densities(glass))) - 1
+    return cv2.LUT(pixels, table.round().clip(0, 255).astype(np.uint8)[None])
+
+
+def looks_swapped(pixels: np.ndarray, glass: tuple[float, ...]) -> bool:
+    """Nuclei are bluer than what lies around them. With red and blue swapped, nearly none is.
+
+    Blood and pigment are dark and red too, but beside them the nuclei stay blue, and the cytoplasm pink.
+    """
+    if pixels.size < 12 * _LEAST_SAMPLE:
+        return False
+    red, green, blue = density(np.ascontiguousarray(pixels[:, ::3]), glass)[0].T
+    order = np.flatnonzero(green > 0.1 * green.max(initial=0.5))
+    if len(order) < _LEAST_SAMPLE:
+        return False
+    order = order[np.argsort((red + blue)[order])]
+    pale, dark = order[: len(order) // 2], order[-len(order) // 20 :]
+    around = (red - blue)[pale].sum() / green[pale].sum()
+    nuclei = np.sort((red - blue)[dark] / green[dark])[len(dark) * 3 // 4]
+    return bool(around > -0.2 and nuclei < around - 0.03)
 
 
 def not_brightfield(name: str) -> MitocountError:
