@@ -29,32 +29,32 @@ def find_ink(cells: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split(cv2.blur(cells, (3, 3)))
     # Both dyes absorb green more than red or blue.
     ink = (red > 0.3) & (red > green + 0.05)
-    is_blue = (red > 0.75 * green) & (red - blue > 0.35)
-    ink = _grown(ink | (is_blue & (red - blue > 0.25 + 0.22 * green)), ink | is_blue, 0.05)
-    ink |= _grown(np.minimum(red, blue) > np.maximum(1.2, 0.75 * green))
+    ink |= (red > 0.75 * green) & (red - blue > np.maximum(0.35, 0.25 + 0.22 * green))
+    ink = _grown(ink, ink | ((red > 0.6 * green) & (red - blue > 0.33)), 0.1)
+    grey = np.minimum(red, blue)
+    ink |= _grown(grey > np.maximum(1.2, 0.77 * green), grey > np.maximum(1.2, 0.6 * green), 0.1)
     # Blood and bone are red too, but less purely so, and never as even as ink on glass.
     is_red = (blue - red > 0.35) & (blue > 0.6 * green) & (red < 0.35 * green)
     if is_red.any():
         is_even = _texture(np.exp(-cells[..., 1])) + _texture(cells[..., 0]) < _EVEN
         is_pure = (blue > 0.87 * green) & (red < 0.22 * green)
         ink |= _grown(is_red & (is_even | is_pure), is_red, 0.15)
-    return _widened(ink, 5)
+    return _widened(ink, 3)
 
 
 def hidden_tissue(ink: np.ndarray, cells: np.ndarray, tissue: np.ndarray) -> np.ndarray:
     """The ink that has tissue under it: it shows through, or it lies on both sides."""
     if not ink.any():
         return ink
-    inside = ~_widened(~ink, 9)  # the edge of a stroke is no texture
+    inside = ~_widened(~ink, 11)  # the edge of a stroke is no texture
     # Ink adds to the density and leaves its variation as it was, which shows in the colour that passes best.
     is_textured = _texture(np.minimum.reduce(cv2.split(cells))) > _TEXTURED
-    shows = _widened(_grown(inside & is_textured), 11) & ink
-    shows = _grown(shows & _widened(tissue, 3), shows)
-    margin = _WIDEST_STROKE_CELLS
-    closed = ~_widened(~_widened(np.pad(tissue | shows, margin), margin), margin)[
-        margin:-margin, margin:-margin
-    ]
-    count, gaps = cv2.connectedComponents((closed & ~tissue & ~shows).astype(np.uint8), connectivity=4)
+    middle = _grown(inside & ~_widened(~is_textured, 5))
+    shows = ink & _widened(middle, 3)
+    shows |= ink & _closed(shows | tissue, 13) & _widened(middle, 15)
+    shows = _grown(shows & _widened(tissue, 5), shows)
+    between = _closed(tissue, _WIDEST_STROKE_CELLS) & ~tissue & (ink | ~_widened(tissue, 5))
+    count, gaps = cv2.connectedComponents(between.view(np.uint8), connectivity=4)
     is_covered = np.bincount(gaps[ink], minlength=count) > 0.8 * np.bincount(gaps.ravel(), minlength=count)
     is_covered[0] = False
     return shows | (is_covered[gaps] & ink)
@@ -66,22 +66,22 @@ def find_folds(cells: np.ndarray, tissue: np.ndarray) -> np.ndarray:
     A cord of tumour in stroma is as dark, but bluer than its sides. A fold has their hue.
     """
     folds = np.zeros(tissue.shape, bool)
-    green = cv2.convertScaleAbs(cv2.blur(cells[..., 1], (3, 3)), alpha=50)
-    around = cv2.medianBlur(np.ascontiguousarray(green[::4, ::4]), _AROUND_FOLD_CELLS // 4)
-    around = cv2.resize(around, green.shape[::-1])
-    is_dark = tissue & (around > 12) & (green > np.maximum(40, 1.5 * around))
-    dark = cv2.morphologyEx(is_dark.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3)))
+    green, weight = cells[..., 1] * tissue, tissue.astype(np.float32)
+    total, share = (cv2.blur(each, (_AROUND_FOLD_CELLS,) * 2) for each in (green, weight))
+    near = cv2.blur(green, (3, 3))
+    is_dark = (near > 0.65) & (near * share > 1.35 * total)
+    dark = cv2.morphologyEx(is_dark.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3)))
     _, labels, stats, _ = cv2.connectedComponentsWithStats(cv2.medianBlur(dark, 3))
     for label in np.flatnonzero(stats[1:, 2:4].max(1) >= 0.7 * _SHORTEST_FOLD_CELLS) + 1:
         x, y, width, height, area = stats[label]
         box = np.s_[max(0, y - 8) : y + height + 8, max(0, x - 8) : x + width + 8]
         band = labels[box] == label
-        length, breadth = sorted(cv2.minAreaRect(np.argwhere(band))[1], reverse=True)
+        length = max(cv2.minAreaRect(np.argwhere(band))[1])
         sides = _widened(band, 13) & ~_widened(band, 5)
         # Narrow, even in width, and neither branched nor along the tissue's edge.
         widest = 2 * cv2.distanceTransform(np.pad(band, 1).astype(np.uint8), cv2.DIST_L2, 3).max()
-        is_band = length >= max(_SHORTEST_FOLD_CELLS, 4 * breadth) and 0.5 < area / (length * widest) < 1.3
-        if is_band and sides.any() and tissue[box][sides].mean() > 0.75:
+        is_band = length >= max(_SHORTEST_FOLD_CELLS, 3.5 * widest) and 0.5 < area / (length * widest) < 1.5
+        if is_band and sides.any() and tissue[box][sides].mean() > 0.65:
             layers = cells[box][band].mean(0) / np.maximum(0.01, cells[box][sides & tissue[box]].mean(0))
             if 1.6 < layers[1] < 3.3 and abs(layers[0] / layers[2] - 1) < 0.12:
                 folds[box] |= _widened(band, 3)
@@ -99,6 +99,10 @@ def _grown(seeds: np.ndarray, within: np.ndarray | None = None, least_share: flo
     count, labels, stats, _ = cv2.connectedComponentsWithStats((seeds if within is None else within).view(np.uint8))
     least = np.maximum(_LEAST_INK_CELLS, least_share * stats[:, cv2.CC_STAT_AREA])
     return (np.bincount(labels[seeds], minlength=count) >= least)[labels]
+
+
+def _closed(mask: np.ndarray, side: int) -> np.ndarray:
+    return ~_widened(~_widened(np.pad(mask, side), side), side)[side:-side, side:-side]
 
 
 def _widened(mask: np.ndarray, side: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 
+import cv2
 import numpy as np
 import openslide
 from PIL import Image
@@ -19,7 +20,7 @@ from mitocount.slides.files import FORMATS, NOT_READ
 from mitocount.slides.formats import NotReadError, plain
 from mitocount.slides.levels import Contents
 from mitocount.slides.slide import Slide
-from mitocount.slides.stain import check_brightfield
+from mitocount.slides.stain import check_brightfield, check_h_and_e, glass_color, stained
 
 SlideLike = str | Path | np.ndarray | Image.Image | openslide.OpenSlide
 
@@ -82,7 +83,9 @@ def _check_kind(name: str, contents: Contents) -> None:
     smallest = max(contents.levels, key=lambda level: level.downsample)
     size = np.maximum(1, np.divide(contents.size_px, smallest.downsample)).astype(int).tolist()
     if contents.is_region or max(size) <= 4096:
-        check_brightfield(name, smallest.read(0, 0, *size)[0])
+        check_brightfield(name, pixels := smallest.read(0, 0, *size)[0])
+        if not stained(cv2.resize(pixels, np.maximum(1, np.floor_divide(size, 32)).tolist(), interpolation=cv2.INTER_AREA)).any():  # else it is judged inside the region
+            check_h_and_e(name, pixels, glass_color(pixels))
 
 
 @contextmanager

@@ -63,7 +63,7 @@ def survey(name: str, overview: np.ndarray, size_px: tuple[int, int], pixel_size
     clear = mask[2 : -2 : marks.CELL, 2 : -2 : marks.CELL] & ~ink
     hidden, folds = marks.hidden_tissue(ink, cells, clear), marks.find_folds(cells, clear)
     inked = enlarged(hidden | (ink & mask[2 : -2 : marks.CELL, 2 : -2 : marks.CELL]))
-    mask = _without_halo((mask | inked).astype(np.uint8), overview, glass, enlarged(ink))
+    mask = _without_halo((mask | inked).astype(np.uint8), overview, glass)
     if not (mask := _without_small(mask, smallest)).any():
         check_h_and_e(name, overview, glass)  # which is the likelier cause, if it has colour
     return Survey(
@@ -101,13 +101,12 @@ def _area_px(mask: np.ndarray, size_px: tuple[int, int], pixel_size: PixelSize) 
 
 
 def _without_halo(
-    mask: np.ndarray, overview: np.ndarray, glass: tuple[float, ...], ink: np.ndarray
+    mask: np.ndarray, overview: np.ndarray, glass: tuple[float, ...]
 ) -> np.ndarray:
     """Compression tints the glass beside tissue. The true edge is where half the darkness is reached."""
     darkness = np.pad(cv2.subtract(round(glass[1]), cv2.extractChannel(overview, 1)), 2)  # type: ignore[call-overload]
     around = np.ones((5, 5))
-    darkness[ink] = 0
-    is_dark = ink | (darkness >= cv2.dilate(cv2.blur(darkness, (3, 3)), around) // 2)
+    is_dark = darkness >= cv2.dilate(cv2.blur(darkness, (3, 3)), around) // 2
     return cv2.medianBlur(cv2.erode(mask, around) | (mask & is_dark), 3)
 
 
