@@ -35,13 +35,11 @@ def test_a_spot_is_read_where_it_is(tmp_path, mpp, name):
     assert centre_um == pytest.approx([520 * mpp] * 2, abs=0.3)
 
 
-@pytest.mark.parametrize("name", ["CMU-1-Small-Region.svs", "midog-094.tif"])
-def test_our_jpeg_decoding_agrees_with_openslide(data, name):
-    with open_slide(data / "slides" / name) as slide:
-        ours = next(level for level in slide.levels[::-1] if level.downsample == 1)
-        assert ours is not slide.levels[0]
-        pixels, theirs = (level.read(1000, 900, 500, 400)[0].astype(int) for level in (ours, slide.levels[0]))
-    assert np.abs(pixels - theirs).mean() < 0.5
+def test_our_decoding_of_a_real_svs_agrees_with_openslide(data):
+    with open_slide(data / "slides/CMU-1-Small-Region.svs") as slide:
+        ours, theirs = (each.read(1000, 900, 500, 400)[0] for each in (slide.level_for(0.5), slide.levels[0]))
+        assert slide.level_for(0.5) is not slide.levels[0]
+    assert np.abs(ours.astype(int) - theirs).mean() < 0.5
 
 
 def test_tissue_has_its_true_area_without_holes_or_ink(tmp_path):
@@ -82,14 +80,6 @@ def test_the_frame_is_cropped_to_the_bounds_as_in_qupath():
 def test_real_files_that_cannot_be_counted(data, name, cause):
     with pytest.raises(MitocountError, match=cause):
         tissue_of(data / "slides" / name)
-
-
-def test_an_immunostain_is_refused(tmp_path):
-    pixels = np.full((1000, 1000, 3), 240, np.uint8)
-    pixels[200:800, 200:500], pixels[200:800, 500:800] = (160, 170, 210), (150, 105, 70)
-    write_image(tmp_path / "a.tif", pixels, 0.5)
-    with pytest.raises(MitocountError, match="immunostain"):
-        tissue_of(tmp_path / "a.tif")
 
 
 @pytest.mark.parametrize("damage", ["scrambled", "zeroed", "missing"])

@@ -61,17 +61,6 @@ def start_scan(
     )
 
 
-def with_earlier_work(scan: Scan, earlier: Scan | None) -> Scan:
-    if earlier is None:
-        return scan
-    if earlier.slide.size_px != scan.slide.size_px:
-        raise MitocountError(
-            scan.slide.name, "the earlier result is of a slide of another size", "Give this slide's result"
-        )
-    detected = [each for each in scan.figures if not each.is_peoples_work]
-    return scan.with_figures(keep_peoples_work(earlier.all_figures, detected, scan.pixel_size))
-
-
 def tiles_left(scan: Scan, region_px: BaseGeometry, lattice: Lattice) -> list[Tile]:
     return lattice.touching(scan.pixel_size.to_um(region_px), scan.pixel_size.to_um(scan.scanned_px))
 

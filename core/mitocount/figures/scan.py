@@ -108,7 +108,7 @@ class Scan(Document):
         tissue_px = find_tissue(source.name, source.overview, source.size_px, source.pixel_size)
         if not identity.same_shape(self.tissue_px, tissue_px):
             return False
-        is_shown = identity.shows_figures(source, self._surest_px(self.scanned_px))
+        is_shown = identity.shows_figures(source, self._surest_px(self.scanned_px), self.pixel_size)
         return self._has_a_shape if is_shown is None else is_shown
 
     def is_same_slide(self, other: "Scan") -> bool:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from mitocount.base.errors import MitocountError
 
@@ -34,6 +35,7 @@ NOT_READ = {
 PLAIN_ENDINGS = FORMATS["plain"]
 ENDINGS = (*(ending for endings in FORMATS.values() for ending in endings), *NOT_READ)
 
+DICOM_SLIDE = "1.2.840.10008.5.1.4.1.1.77.1.6"
 _VMS_PARTS = (".jpg", ".ngr", ".opt")
 
 
@@ -115,22 +117,26 @@ def is_dicom(path: Path) -> bool:
 
 
 def dicom_slides(files: list[Path]) -> list[list[Path]]:
-    """The DICOM files, by series. One that cannot be read stands alone, and fails when it is opened."""
-    series: dict[object, list[Path]] = {}
+    """By series, without annotations and reports. A broken file stands alone, and fails when it is opened."""
+    slides: dict[object, list[Path]] = {}
     for path in filter(is_dicom, files):
-        series.setdefault(_series_of(path) or path, []).append(path)
-    return list(series.values())
+        kind, series = _kind_and_series(path)
+        if kind == DICOM_SLIDE:
+            slides.setdefault(series or path, []).append(path)
+    return list(slides.values())
 
 
-def _series_of(path: Path) -> str | None:
+def _kind_and_series(path: Path) -> tuple[str, str | None]:
     from pydicom.filereader import read_partial
 
-    series = 0x0020000E
+    tags: list[Any] = [0x00080016, 0x0020000E]
     # A broken file can make pydicom raise nearly anything.
     with suppress(Exception), path.open("rb") as file:
-        header = read_partial(file, lambda tag, *_: tag > series, specific_tags=[series])  # type: ignore[list-item]
-        return repr(header.get_item(series).value)
-    return None
+        header = read_partial(file, lambda tag, *_: tag > tags[1], specific_tags=tags)
+        # As raw bytes, since pydicom would log a value that breaks its rules.
+        kind, series = (header.get_item(each).value.decode().strip("\0 ") for each in tags)
+        return kind, series
+    return DICOM_SLIDE, None
 
 
 def _files_in(folder: Path) -> list[Path]:

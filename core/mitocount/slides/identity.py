@@ -15,6 +15,7 @@ import numpy as np
 from shapely.geometry.base import BaseGeometry
 
 from mitocount.base.errors import MitocountError
+from mitocount.base.frames import PixelSize
 from mitocount.slides.source import PixelSource
 from mitocount.slides.tissue import OVERVIEW_MPP
 
@@ -97,14 +98,14 @@ def same_shape(one_px: BaseGeometry, other_px: BaseGeometry) -> bool:
     return bool(shared > _LEAST_OVERLAP * (one_px.area + other_px.area - shared))
 
 
-def shows_figures(source: PixelSource, xy_px: np.ndarray) -> bool | None:
+def shows_figures(source: PixelSource, xy_px: np.ndarray, found_at: PixelSize) -> bool | None:
     """Whether these places are darker than their surroundings, as mitoses and their look-alikes are.
 
     None if the source holds none of them: a client sends the overview before any tile.
     """
-    paler = []
+    paler, mpp = [], float(source.pixel_size.x_um / found_at.x_um)
     for xy_um in xy_px * source.pixel_size.um:
         with suppress(MitocountError):
-            around = cv2.blur(source.read(xy_um - 32.5, (65, 65), 1.0)[..., 1], (5, 5))
+            around = cv2.blur(source.read(xy_um - 32.5 * mpp, (65, 65), mpp)[..., 1], (5, 5))
             paler.append(np.mean(around > around[32, 32]))
     return bool(np.median(paler) > 0.9) if paler else None

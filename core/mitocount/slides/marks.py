@@ -96,7 +96,9 @@ def _grown(seeds: np.ndarray, within: np.ndarray | None = None, least_share: flo
     """The patches of `within`, or else of the seeds, that hold more than a speck of seed."""
     if not seeds.any():
         return seeds
-    count, labels, stats, _ = cv2.connectedComponentsWithStats((seeds if within is None else within).view(np.uint8))
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(
+        (seeds if within is None else within).view(np.uint8)
+    )
     least = np.maximum(_LEAST_INK_CELLS, least_share * stats[:, cv2.CC_STAT_AREA])
     return (np.bincount(labels[seeds], minlength=count) >= least)[labels]
 

@@ -84,7 +84,11 @@ def _check_kind(name: str, contents: Contents) -> None:
     size = np.maximum(1, np.divide(contents.size_px, smallest.downsample)).astype(int).tolist()
     if contents.is_region or max(size) <= 4096:
         check_brightfield(name, pixels := smallest.read(0, 0, *size)[0])
-        if not stained(cv2.resize(pixels, np.maximum(1, np.floor_divide(size, 32)).tolist(), interpolation=cv2.INTER_AREA)).any():  # else it is judged inside the region
+        if not stained(
+            cv2.resize(
+                pixels, np.maximum(1, np.floor_divide(size, 32)).tolist(), interpolation=cv2.INTER_AREA
+            )
+        ).any():  # else it is judged inside the region
             check_h_and_e(name, pixels, glass_color(pixels))
 
 

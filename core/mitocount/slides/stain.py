@@ -13,9 +13,9 @@ _LEAST_COLOUR = 12
 _LEAST_PINK_SHARE = 0.35
 _SAMPLE_PIXELS = 250_000
 
-MOST_GAIN = 5.0  # beyond it, the steps of 8 bits and of JPEG grow as large as chromosomes
+MOST_GAIN = 7.5  # beyond it, the steps of 8 bits and of JPEG grow as large as chromosomes
 # The density of a tile's darkest nuclei in green, and what it is raised to. Ordinary tumour is above both.
-_FADED, _RESTORED = (0.85, 1.25), (1.9, 1.25)
+_FADED, _RESTORED = (0.95, 1.45), (2.1, 1.45)
 _LEAST_SAMPLE = 200
 
 

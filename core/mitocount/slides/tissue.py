@@ -100,9 +100,7 @@ def _area_px(mask: np.ndarray, size_px: tuple[int, int], pixel_size: PixelSize) 
     return only_areas(area_px.intersection(shapely.box(0, 0, *size_px)))
 
 
-def _without_halo(
-    mask: np.ndarray, overview: np.ndarray, glass: tuple[float, ...]
-) -> np.ndarray:
+def _without_halo(mask: np.ndarray, overview: np.ndarray, glass: tuple[float, ...]) -> np.ndarray:
     """Compression tints the glass beside tissue. The true edge is where half the darkness is reached."""
     darkness = np.pad(cv2.subtract(round(glass[1]), cv2.extractChannel(overview, 1)), 2)  # type: ignore[call-overload]
     around = np.ones((5, 5))

@@ -15,7 +15,7 @@ from mitocount.slides.decoding import (
     holds_ycbcr,
     jpeg_decoder,
 )
-from mitocount.slides.files import dicom_slides, files_of, is_dicom
+from mitocount.slides.files import DICOM_SLIDE, dicom_slides, files_of, is_dicom
 from mitocount.slides.formats import TO_OME_TIFF, NotReadError, several
 from mitocount.slides.formats.scanners import contents_of, opened
 from mitocount.slides.levels import Contents, Grid, tiled_levels
@@ -23,7 +23,6 @@ from mitocount.slides.levels import Contents, Grid, tiled_levels
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-_WHOLE_SLIDE = "1.2.840.10008.5.1.4.1.1.77.1.6"
 _UNCOMPRESSED, _JPEG = "1.2.840.10008.1.2.1", "1.2.840.10008.1.2.4.50"
 _JPEG_2000 = ("1.2.840.10008.1.2.4.90", "1.2.840.10008.1.2.4.91")
 _PIXEL_DATA_HEADER_BYTES = 12
@@ -42,7 +41,7 @@ def read(path: Path, stack: ExitStack) -> Contents | None:
     for each in files:
         file = SharedFile(stack.enter_context(each.open("rb")))
         header = pydicom.dcmread(file.file, stop_before_pixels=True)
-        if header.get("SOPClassUID") == _WHOLE_SLIDE and "VOLUME" in header.get("ImageType", ()):
+        if header.get("SOPClassUID") == DICOM_SLIDE and "VOLUME" in header.get("ImageType", ()):
             images.append((each, file, header))
     if not images:
         raise NotReadError(
