@@ -174,7 +174,8 @@ def mrxs(path, pixels, mpp, levels=4):
     across, down = (-(-side // TILE) + margin for side in pixels.shape[1::-1])
     ini = f"[GENERAL]\nSLIDE_ID={'0' * 32}\nIMAGENUMBER_X={across}\nIMAGENUMBER_Y={down}\n"
     ini += "OBJECTIVE_MAGNIFICATION=40\n[DATAFILE]\nFILE_COUNT=1\nFILE_0=Data0000.dat\n[HIERARCHICAL]\n"
-    ini += f"HIER_COUNT=1\nNONHIER_COUNT=0\nINDEXFILE=Index.dat\nHIER_0_NAME=Slide zoom level\nHIER_0_COUNT={levels}\n"
+    ini += "HIER_COUNT=1\nNONHIER_COUNT=0\nINDEXFILE=Index.dat\n"
+    ini += f"HIER_0_NAME=Slide zoom level\nHIER_0_COUNT={levels}\n"
     ini += "".join(f"HIER_0_VAL_{level}_SECTION=L{level}\n" for level in range(levels))
     data, lists, roots = bytearray(), b"", []
     for level in range(levels):

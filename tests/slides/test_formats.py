@@ -152,7 +152,7 @@ def test_a_preview_is_never_counted(tmp_path, region, name, cause):
 
 def test_a_compression_that_we_do_not_read_is_named(tmp_path, region):
     write.dicom(tmp_path, region.pixels[:64, :64], 0.25, syntax=pydicom.uid.JPEGLSLossless)
-    with pytest.raises(UnsupportedSlideError, match="JPEG-LS.*OME-TIFF"):
+    with pytest.raises(UnsupportedSlideError, match=r"JPEG-LS.*OME-TIFF"):
         seen(tmp_path)
 
 
@@ -166,7 +166,7 @@ def test_a_file_that_was_cut_short_gets_one_line(tmp_path, region, name, share, 
         filter(lambda each: each.is_file(), files_of(tmp_path / name)), key=lambda each: each.stat().st_size
     )
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
-    with pytest.raises(MitocountError, match="truncated|unreadable"):
+    with pytest.raises(MitocountError, match=r"truncated|unreadable"):
         seen(path)
     assert not caplog.records
 

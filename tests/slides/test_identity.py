@@ -94,4 +94,6 @@ def test_stored_sketches_keep_their_meaning():
     pixels = np.dstack([(x * x // 700 + y * y // 500 + x * y // 300) % 128 + 100 + n for n in (20, 0, 20)])
     with open_slide(pixels.astype(np.uint8), 0.5) as source:
         sums = np.frombuffer(base64.b64decode(sketch_of(source)["32"]), np.int8)
-    assert sums[[445, 447, 164, 152, 102, 177, 121, 241]] == pytest.approx([127, -99, -96, 93, 84, 83, -81, -78], abs=2)
+    assert sums[[445, 447, 164, 152, 102, 177, 121, 241]] == pytest.approx(
+        [127, -99, -96, 93, 84, 83, -81, -78], abs=2
+    )

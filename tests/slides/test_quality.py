@@ -150,7 +150,9 @@ def test_ordinary_tissue_is_not_held_back(data):
     for folder in [*folders, data / "tissue-tcga/brca-m2c"]:
         areas = []
         for path in sorted(folder.iterdir())[::4]:
-            seen = surveyed(np.pad(cv2.imread(path)[..., ::-1], [(0, 99), (0, 99), (0, 0)], constant_values=244))
+            seen = surveyed(
+                np.pad(cv2.imread(path)[..., ::-1], [(0, 99), (0, 99), (0, 0)], constant_values=244)
+            )
             areas.append([each.area for each in seen])
         tissue, ink, folds = np.sum(areas, 0)
         assert ink + folds < 0.01 * tissue, folder

@@ -8,57 +8,69 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
-import shapely
 from shapely.geometry.base import BaseGeometry
 
 from mitocount.base.geometry import union_of_cells
 from mitocount.detection.focus import BLOCKS, LEAST_SHARPNESS, SOFT, sharpness
 from mitocount.detection.tiles import Lattice, Tile
+from mitocount.slides.source import PixelSource
 from mitocount.slides.stain import MOST_GAIN, gain_for, glass_color, looks_swapped, strengthened
-from mitocount.slides.tissue import OVERVIEW_MPP
+from mitocount.slides.tissue import OVERVIEW_MPP, on_overview
 
 # For each finding, a mask of the square cells into which it divides the tile.
 Note = dict[str, np.ndarray]
 
 _CELLS = 16  # along each side of a tile
+_SAMPLE_PX = (128, 128)
+_AROUND_UM = 700
+_FRESH = 0.5  # tissue that passes less of the green light has not faded
 _WHOLE = np.ones((1, 1), bool)
 
 
 class Inspector:
-    def __init__(self, overview: np.ndarray, lattice: Lattice, hidden_um: BaseGeometry) -> None:
-        """`hidden_um` is under ink or folded, which says nothing of the stain."""
-        self.overview, self.lattice, self.glass = overview, lattice, glass_color(overview)
-        self.hidden_um = shapely.STRtree(shapely.get_parts(hidden_um))
+    def __init__(self, source: PixelSource, lattice: Lattice, hidden_px: BaseGeometry) -> None:
+        """`hidden_px` is under ink or folded, which says nothing of the stain."""
+        self.overview, self.lattice, self.glass = source.overview, lattice, glass_color(source.overview)
+        self.hidden = on_overview(source, hidden_px)
 
     def __call__(self, tile: Tile, image: np.ndarray) -> tuple[np.ndarray, Note]:
         halo, side = self.lattice.halo_px, self.lattice.tile_px
         inner = np.s_[halo : halo + side, halo : halo + side]
         sample = self._clear_pixels(tile, image[inner])
         note = {"unread": self._unread(tile, image[inner])}
-        if (gain := gain_for(sample, self.glass)) > 1:
+        gain = gain_for(sample, self.glass)
+        if is_faded := gain > 1 and self._is_pale_around(tile):
             image = strengthened(image, self.glass, min(gain, MOST_GAIN))
         sharp = sharpness(image[inner], self.lattice.mpp, BLOCKS)
         note["blur"] = sharp < LEAST_SHARPNESS
         kept = sharp[sharp >= LEAST_SHARPNESS]
         note["soft"] = _WHOLE & (len(kept) > 0 and np.median(kept) < SOFT)
-        note["faded"] = _WHOLE & (gain > MOST_GAIN)
+        note["faded"] = _WHOLE & (is_faded and gain > MOST_GAIN)
         note["swapped"] = _WHOLE & looks_swapped(sample, self.glass)
         return image, note
 
+    def _around(self, tile: Tile, margin_um: float) -> tuple[slice, slice]:
+        corner = np.multiply(tile, self.lattice.step_um)
+        box = np.r_[corner - margin_um, corner + self.lattice.step_um + margin_um] / OVERVIEW_MPP
+        left, top, right, bottom = box.clip(0).astype(int)
+        return np.s_[top:bottom, left:right]
+
     def _clear_pixels(self, tile: Tile, image: np.ndarray) -> np.ndarray:
         """A sample, as one row."""
-        step_um, side = self.lattice.step_um, 128
-        sample = cv2.resize(image, (side, side), interpolation=cv2.INTER_NEAREST)
-        corner = np.multiply(tile, step_um)
-        is_clear = np.ones((side, side), np.uint8)
-        for part in self.hidden_um.geometries[
-            self.hidden_um.query(shapely.box(*corner, *(corner + step_um)))
-        ]:
-            rings = [
-                (shapely.get_coordinates(ring) - corner) * side / step_um for ring in shapely.get_rings(part)
-            ]
-            cv2.fillPoly(is_clear, [ring.round().astype(np.int32) for ring in rings], (0,))
-        return sample.reshape(1, -1, 3) if is_clear.all() else sample[is_clear > 0][None]
+        sample = cv2.resize(image, _SAMPLE_PX, interpolation=cv2.INTER_NEAREST)
+        if not (hidden := self.hidden[self._around(tile, 0)]).any():
+            return sample.reshape(1, -1, 3)
+        side = int(self.lattice.step_um / OVERVIEW_MPP) + 1
+        hidden = np.pad(hidden, [(0, side - each) for each in hidden.shape])
+        return sample[cv2.resize(hidden.view(np.uint8), _SAMPLE_PX) == 0][None]
+
+    def _is_pale_around(self, tile: Tile) -> bool:
+        """Stroma is pale on a fresh slide too. Made darker, it would give false alarms."""
+        around = self._around(tile, _AROUND_UM)
+        if not (green := self.overview[around][..., 1]).size:
+            return False
+        is_dark = cv2.blur(green, (3, 3)) < _FRESH * self.glass[1]
+        return bool(np.mean(is_dark & ~self.hidden[around]) < 0.02)
 
     def _unread(self, tile: Tile, image: np.ndarray) -> np.ndarray:
         """Readers put black or white where they found no pixels. White is glass if the overview agrees."""

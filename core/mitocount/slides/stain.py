@@ -13,9 +13,9 @@ _LEAST_COLOUR = 12
 _LEAST_PINK_SHARE = 0.35
 _SAMPLE_PIXELS = 250_000
 
-MOST_GAIN = 7.5  # beyond it, the steps of 8 bits and of JPEG grow as large as chromosomes
+MOST_GAIN = 6.0  # beyond it, the steps of 8 bits and of JPEG grow as large as chromosomes
 # The density of a tile's darkest nuclei in green, and what it is raised to. Ordinary tumour is above both.
-_FADED, _RESTORED = (0.95, 1.45), (2.1, 1.45)
+_FADED, _RESTORED = (0.8, 1.05), (1.6, 1.05)
 _LEAST_SAMPLE = 200
 
 
@@ -30,7 +30,10 @@ def glass_color(pixels: np.ndarray) -> tuple[float, ...]:
     darkest, kernel = sample.min(-1), np.ones((5, 5))
     even = cv2.morphologyEx(darkest, cv2.MORPH_GRADIENT, kernel) <= 6
     glass = sample[even & (darkest >= 190) & (darkest < 255) & (np.ptp(sample, axis=-1) <= 20)]
-    return tuple(np.median(glass, 0)) if len(glass) > 0.02 * darkest.size else _WHITE
+    if len(glass) <= 0.02 * darkest.size:
+        return _WHITE
+    # The palest of them, since faded tissue can be as even.
+    return tuple(np.median(glass[glass[:, 1] >= np.percentile(glass[:, 1], 90) - 4], 0))
 
 
 def stained(pixels: np.ndarray, glass: tuple[float, ...] = _WHITE) -> np.ndarray:

@@ -76,15 +76,18 @@ def survey(name: str, overview: np.ndarray, size_px: tuple[int, int], pixel_size
 
 def check_stain(source: PixelSource, region_px: BaseGeometry) -> None:
     """Only the region must be H&E. A control or ink elsewhere on the slide does not matter."""
-    rings = shapely.get_rings(shapely.get_parts(source.pixel_size.to_um(region_px)))
-    inside = np.zeros(source.overview.shape[:2], np.uint8)
-    cv2.fillPoly(
-        inside, [(shapely.get_coordinates(ring) // OVERVIEW_MPP).astype(np.int32) for ring in rings], (1,)
-    )
-    places = np.flatnonzero(inside)
+    places = np.flatnonzero(on_overview(source, region_px))
     if len(places):
         pixels = source.overview.reshape(-1, 3)[places[:: len(places) // 100_000 + 1]]
         check_h_and_e(source.name, pixels[None], glass_color(source.overview))
+
+
+def on_overview(source: PixelSource, area_px: BaseGeometry) -> np.ndarray:
+    """The area as a mask of the overview."""
+    rings = shapely.get_rings(shapely.get_parts(source.pixel_size.to_um(area_px)))
+    mask = np.zeros(source.overview.shape[:2], np.uint8)
+    corners = [(shapely.get_coordinates(ring) // OVERVIEW_MPP).astype(np.int32) for ring in rings]
+    return cv2.fillPoly(mask, corners, (1,)).view(bool)
 
 
 def _area_px(mask: np.ndarray, size_px: tuple[int, int], pixel_size: PixelSize) -> BaseGeometry:
