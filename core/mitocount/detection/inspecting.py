@@ -28,10 +28,10 @@ _WHOLE = np.ones((1, 1), bool)
 
 
 class Inspector:
-    def __init__(self, source: PixelSource, lattice: Lattice, hidden_px: BaseGeometry) -> None:
-        """`hidden_px` is under ink or folded, which says nothing of the stain."""
+    def __init__(self, source: PixelSource, lattice: Lattice, clear_px: BaseGeometry) -> None:
+        """`clear_px` is the tissue without ink or folds, which alone shows the stain."""
         self.overview, self.lattice, self.glass = source.overview, lattice, glass_color(source.overview)
-        self.hidden = on_overview(source, hidden_px)
+        self.hidden = cv2.erode(on_overview(source, clear_px).view(np.uint8), np.ones((5, 5))) == 0
 
     def __call__(self, tile: Tile, image: np.ndarray) -> tuple[np.ndarray, Note]:
         halo, side = self.lattice.halo_px, self.lattice.tile_px
@@ -61,7 +61,7 @@ class Inspector:
         if not (hidden := self.hidden[self._around(tile, 0)]).any():
             return sample.reshape(1, -1, 3)
         side = int(self.lattice.step_um / OVERVIEW_MPP) + 1
-        hidden = np.pad(hidden, [(0, side - each) for each in hidden.shape])
+        hidden = np.pad(hidden, [(0, side - each) for each in hidden.shape], constant_values=True)
         return sample[cv2.resize(hidden.view(np.uint8), _SAMPLE_PX) == 0][None]
 
     def _is_pale_around(self, tile: Tile) -> bool:
@@ -70,7 +70,7 @@ class Inspector:
         if not (green := self.overview[around][..., 1]).size:
             return False
         is_dark = cv2.blur(green, (3, 3)) < _FRESH * self.glass[1]
-        return bool(np.mean(is_dark & ~self.hidden[around]) < 0.02)
+        return bool(np.sum(is_dark & ~self.hidden[around]) < 0.02 * np.sum(~self.hidden[around]))
 
     def _unread(self, tile: Tile, image: np.ndarray) -> np.ndarray:
         """Readers put black or white where they found no pixels. White is glass if the overview agrees."""

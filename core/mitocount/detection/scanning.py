@@ -72,7 +72,7 @@ def extend_scan(
     hidden_px = scan.left_out_px["ink"].union(scan.left_out_px["fold"])
     check_stain(source, only_areas(region_px.difference(hidden_px)))
     if tiles := tiles_left(scan, region_px, lattice):
-        inspector = Inspector(source, lattice, hidden_px)
+        inspector = Inspector(source, lattice, only_areas(scan.tissue_px.difference(hidden_px)))
         peaks, notes = detector.run(source, tiles, progress, inspector)
         figures = [each for each in scan.figures if not each.is_peoples_work] + _figures(peaks, scan)
         best = distinct(positions_px(figures) * pixel_size.um, scores_of(figures))

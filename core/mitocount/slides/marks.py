@@ -11,6 +11,7 @@ from mitocount.slides.stain import density
 CELL = 2  # overview pixels, so 16 µm: wider than a nucleus, and narrower than any stroke
 _LEAST_INK_CELLS = 12
 _EVEN, _TEXTURED = 0.005, 0.012
+_THINNEST_TISSUE = 0.15
 _WIDEST_STROKE_CELLS = 75
 _AROUND_FOLD_CELLS = 63
 _SHORTEST_FOLD_CELLS = 25
@@ -46,10 +47,10 @@ def hidden_tissue(ink: np.ndarray, cells: np.ndarray, tissue: np.ndarray) -> np.
     """The ink that has tissue under it: it shows through, or it lies on both sides."""
     if not ink.any():
         return ink
-    inside = ~_widened(~ink, 11)  # the edge of a stroke is no texture
+    inside = ~_widened(~np.pad(ink, 1), 11)[1:-1, 1:-1]  # the edge of a stroke is no texture
     # Ink adds to the density and leaves its variation as it was, which shows in the colour that passes best.
     is_textured = _texture(np.minimum.reduce(cv2.split(cells))) > _TEXTURED
-    middle = _grown(inside & ~_widened(~is_textured, 5))
+    middle = _grown(inside & (~_widened(~is_textured, 5) | _darker_than_its_stroke(inside, cells)))
     shows = ink & _widened(middle, 3)
     shows |= ink & _closed(shows | tissue, 13) & _widened(middle, 15)
     shows = _grown(shows & _widened(tissue, 5), shows)
@@ -58,6 +59,14 @@ def hidden_tissue(ink: np.ndarray, cells: np.ndarray, tissue: np.ndarray) -> np.
     is_covered = np.bincount(gaps[ink], minlength=count) > 0.8 * np.bincount(gaps.ravel(), minlength=count)
     is_covered[0] = False
     return shows | (is_covered[gaps] & ink)
+
+
+def _darker_than_its_stroke(ink: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """The palest part of a stroke lies on glass, if any does."""
+    count, strokes = cv2.connectedComponents(ink.view(np.uint8))
+    palest, green = np.full(count, np.inf), cv2.blur(cells[..., 1], (3, 3))
+    np.minimum.at(palest, strokes[ink], green[ink])
+    return green > palest[strokes] + _THINNEST_TISSUE
 
 
 def find_folds(cells: np.ndarray, tissue: np.ndarray) -> np.ndarray:
