@@ -93,3 +93,17 @@ def rate_interval(events: float, area_mm2: float) -> tuple[float, float]:
     """Garwood's exact 95 % interval, which knows that no false alarm in a small area proves little."""
     low = float(gammaincinv(events, LEVEL[0])) if events else 0.0
     return low / area_mm2, float(gammaincinv(events + 1, LEVEL[1])) / area_mm2
+
+
+def least_intervals(counts: Counts) -> dict[str, tuple[float, float]]:
+    """Wilson's, as if figures were independent. Resampling knows nothing of mistakes that never happened."""
+
+    def wilson(part: int, rest: int) -> np.ndarray:
+        z = 1.96
+        reach = z * np.sqrt(part * rest / max(part + rest, 1) + z**2 / 4)
+        return ((part + z**2 / 2 + np.array([-reach, reach])) / (part + rest + z**2)).clip(0, 1)
+
+    hits, false_alarms, misses = counts
+    jaccard = wilson(hits, false_alarms + misses)
+    found = {"f1": 2 * jaccard / (1 + jaccard), "precision": wilson(hits, false_alarms), "recall": wilson(hits, misses)}
+    return {key: (float(low), float(high)) for key, (low, high) in found.items()}

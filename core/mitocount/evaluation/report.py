@@ -59,6 +59,8 @@ def counts_text(evaluation: Evaluation) -> str:
     text += "" if found["count_error"] is None else f" ({100 * found['count_error']:+.0f} %)"
     if found["scored"]:
         text += f", and gives the true score on {found['same_score']:,} of {found['scored']:,} slides"
+        small = sum(not each.full_area for each in evaluation.slides)
+        text += f" ({small:,} with less tissue than the counting area)" if small else ""
     return f"{text}."
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mitocount.evaluation.counts import SlideCount, count_agreement, slide_counts
-from mitocount.evaluation.metrics import Counts, Curve, intervals, rate_interval
+from mitocount.evaluation.metrics import Counts, Curve, intervals, least_intervals, rate_interval
 from mitocount.evaluation.views import GROUPINGS, Rule, View
 from mitocount.models.folder import Model
 
@@ -117,12 +117,12 @@ class Evaluation:
     @cached_property
     def intervals(self) -> dict[str, tuple[float, float]]:
         found = intervals(np.reshape(list(self.units.values()), (-1, 4)))
-        spread = found.pop("false_alarms_per_mm2")
+        least = least_intervals(self.counts)
         if self.area_mm2:
-            exact = rate_interval(self.counts.false_alarms, self.area_mm2)
-            low, high = exact if self.resampled == "figures" else spread
-            found["false_alarms_per_mm2"] = min(low, exact[0]), max(high, exact[1])
-        return found
+            least["false_alarms_per_mm2"] = rate_interval(self.counts.false_alarms, self.area_mm2)
+        if self.resampled == "figures":
+            return least
+        return {key: (min(low, found[key][0]), max(high, found[key][1])) for key, (low, high) in least.items()}
 
     @cached_property
     def groups(self) -> dict[str, dict[str, "Evaluation"]]:
