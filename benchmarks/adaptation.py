@@ -68,7 +68,9 @@ def mosaic(frames, crops, rng):
     pixels, unsure = np.empty((size[1], size[0], 3), np.uint8), []
     for corner in np.array(list(np.ndindex(FRAMES))) * FRAME_PX:
         (frame, places), flips = frames[rng.integers(len(frames))], rng.random(2) < 0.5
-        pixels[corner[1] :, corner[0] :][:FRAME_PX, :FRAME_PX] = np.flip(frame, tuple(1 - np.flatnonzero(flips)))
+        pixels[corner[1] :, corner[0] :][:FRAME_PX, :FRAME_PX] = np.flip(
+            frame, tuple(1 - np.flatnonzero(flips))
+        )
         unsure.append(corner + np.where(flips, FRAME_PX - places, places))
     unsure = np.vstack(unsure)
     spots = np.array(list(np.ndindex(*(size // 80 - 1)))) * 80 + 80
@@ -86,7 +88,9 @@ def mitoses_in(mm2, rng):
 
 
 def other_scanner(pixels):
-    shifted = cv2.LUT(pixels, (255 * np.linspace(0, 1, 256)[:, None, None] ** (0.8, 0.85, 0.7)).astype(np.uint8))
+    shifted = cv2.LUT(
+        pixels, (255 * np.linspace(0, 1, 256)[:, None, None] ** (0.8, 0.85, 0.7)).astype(np.uint8)
+    )
     soft = cv2.GaussianBlur(shifted, (0, 0), 0.7)
     return simplejpeg.decode_jpeg(simplejpeg.encode_jpeg(soft, 70, colorsubsampling="420"))
 
@@ -145,7 +149,10 @@ def large_review(template, pool, rng):
     true, false, mm2 = pool
     scores = rng.choice(true, mitoses_in(LARGE_UM**2 / 1e6, rng))
     scores = scores[scores > 0]
-    mitoses, scores = len(scores), np.r_[scores, rng.choice(false, rng.poisson(len(false) / mm2 * LARGE_UM**2 / 1e6))]
+    mitoses, scores = (
+        len(scores),
+        np.r_[scores, rng.choice(false, rng.poisson(len(false) / mm2 * LARGE_UM**2 / 1e6))],
+    )
     xy_um = rng.uniform(0, LARGE_UM, (len(scores), 2))
     xy_um[: mitoses // 2] = rng.normal(rng.uniform(0.2, 0.8, 2) * LARGE_UM, 900, (mitoses // 2, 2)) % LARGE_UM
     label = np.where(scores >= template.model.mitosis_threshold, "mitosis", "candidate")
@@ -156,8 +163,16 @@ def large_review(template, pool, rng):
     side, nothing = int(LARGE_UM / MPP), shapely.MultiPolygon()
     whole = shapely.box(0, 0, side, side)
     scan = template.with_figures(figures).but(
-        slide=template.slide.but(width_px=side, height_px=side, overview_sha256=rng.bytes(8).hex(), sketch={}),
-        **{"tissue_px": whole, "scanned_px": whole, "blurred_px": nothing, "flawed_px": {}, "doubtful_px": {}},
+        slide=template.slide.but(
+            width_px=side, height_px=side, overview_sha256=rng.bytes(8).hex(), sketch={}
+        ),
+        **{
+            "tissue_px": whole,
+            "scanned_px": whole,
+            "blurred_px": nothing,
+            "flawed_px": {},
+            "doubtful_px": {},
+        },
     )
     result = assess(scan, None, template.scheme, template.search, all_tumor=True)
     confirmed = {each.id for each in figures[:mitoses]}
@@ -167,7 +182,9 @@ def large_review(template, pool, rng):
 def expected(config, pool):
     """F1 and the count's error, at the laboratory's mean density."""
     (true, false, mm2), density = pool, 8 * np.exp(0.7**2 / 2)
-    true, false = (sigmoid(config.correction.of(logit(each))) >= config.mitosis_threshold for each in (true, false))
+    true, false = (
+        sigmoid(config.correction.of(logit(each))) >= config.mitosis_threshold for each in (true, false)
+    )
     calls = true.mean() + false.sum() / mm2 / density
     return 2 * true.mean() / (1 + calls), calls - 1
 
@@ -175,7 +192,13 @@ def expected(config, pool):
 def on_large_slides(template, model, pools):
     """Confidences are drawn from those of the pixels, so the last layer has no part in this."""
     rng, before = np.random.default_rng(0), load_model(model).config
-    for learn, score in (pools, pools[::-1]):
+    both = (*(np.concatenate([each[kind] for each in pools]) for kind in (0, 1)), 2 * pools[0][2])
+    trials = {
+        "other cases": pools,
+        "other cases, halves swapped": pools[::-1],
+        "new slides of the same cases, which tests only the allowance for what reviews favour": (both, both),
+    }
+    for title, (learn, score) in trials.items():
         names = [
             adapt([large_review(template, learn, rng) for _ in range(SLIDES)], model=model).model
             for _ in range(REPEATS)
@@ -184,7 +207,7 @@ def on_large_slides(template, model, pools):
         f1_before, error_before = expected(before, score)
         met = (np.abs(error) <= 0.15) & (f1 >= f1_before)
         print(
-            f"Large slides: count {error_before:+.0%} and F1 {f1_before:.3f} before; count {error.min():+.0%} to "
+            f"Large slides, {title}:\n  count {error_before:+.0%} and F1 {f1_before:.3f} before; count {error.min():+.0%} to "
             f"{error.max():+.0%} and F1 {f1.min():.3f} to {f1.max():.3f} after. Of {REPEATS} runs, "
             f"{sum(map(bool, names))} installed a model and {met.sum()} met the target."
         )

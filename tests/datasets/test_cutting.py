@@ -5,12 +5,13 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mitocount import MitocountError
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
 from mitocount.base.frames import PixelSize
 from mitocount.datasets.cases import TEST, CaseRow
 from mitocount.datasets.dataset import load_pixels, read_samples
-from mitocount.datasets.folds import split_cases
+from mitocount.datasets.folds import remembered_split, split_cases
 from mitocount.datasets.marks import Marks
 from mitocount.slides.pyramid import write_image
 from mitocount.training.refining.applying import SlideReview, refine_dataset
@@ -143,6 +144,39 @@ def test_every_part_gets_mitoses_whatever_the_order(counts, seed):
     groups = split_cases(mitoses, {}, 0.2, seed)
     assert set(groups.values()) == {TEST, 1, 2, 3} and groups.keys() == mitoses.keys()
     assert groups == split_cases(dict(reversed(mitoses.items())), {}, 0.2, seed)
+
+
+@given(st.lists(st.integers(0, 9), min_size=4, max_size=30), st.integers(0, 99))
+def test_adding_a_patient_moves_no_other(counts, seed):
+    mitoses = {f"{seed * index % 7}-{index}": count + (index < 4) for index, count in enumerate(counts)}
+    names, before = list(mitoses), {}
+    for number in range(4, len(names) + 1):
+        slides = {f"{counts}{name}": name for name in names[:number]}
+        groups = remembered_split({name: mitoses[name] for name in names[:number]}, {}, slides, 0.2, seed)
+        assert groups.items() >= before.items()
+        before = groups
+
+
+def test_among_many_patients_the_name_alone_decides():
+    few, many = (split_cases({f"P{n}": 1 + n % 5 for n in range(count)}, {}, 0.2, 0) for count in (40, 1000))
+    assert many.items() >= few.items()
+    assert 170 < list(many.values()).count(TEST) < 230
+
+
+def test_too_few_patients_are_told_how_many_more():
+    with pytest.raises(MitocountError, match=r"3 patients have a mitosis.* Annotate 1 more"):
+        split_cases({"a": 4, "b": 2, "c": 1, "d": 0}, {}, 0.2, 0)
+    with pytest.raises(MitocountError, match="fold column leaves fold 3 without"):
+        split_cases(dict.fromkeys("abcd", 3), {"a": 1, "b": 2, "c": 2, "d": TEST}, 0.2, 0)
+
+
+def test_areas_leave_out_glass(cut, tmp_path):
+    succeeds(cut())
+    tested = [each for each in read_samples(tmp_path / "set") if each.split == "test"]
+    slides = len({each.slide for each in tested})
+    assert sum(each.area_mm2 for each in tested if each.complete) / slides == pytest.approx(
+        300 * 256 / 4e6, rel=0.06
+    )
 
 
 @pytest.mark.qupath

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
-from mitocount.evaluation.metrics import Counts, intervals
+from mitocount.evaluation.comparing import differences
+from mitocount.evaluation.metrics import Counts, Curve, intervals
 from mitocount.evaluation.scoring import evaluate_views
 from mitocount.evaluation.views import Rule, View, as_rows
 
@@ -75,3 +76,22 @@ def test_intervals_resample_patients_not_their_images():
 def test_an_interval_agrees_with_the_binomial():
     low, high = intervals(np.repeat(np.eye(3, dtype=int), (800, 0, 200), 0))["recall"]
     assert (low, high) == pytest.approx((0.775, 0.825), abs=0.004)
+
+
+def test_average_precision_agrees_with_scikit_learn_and_froc_with_counting():
+    from sklearn.metrics import average_precision_score
+
+    rng = np.random.default_rng(0)
+    scores = rng.random(200).round(1)
+    hits = rng.random(200) < scores
+    curve = Curve.of(scores, hits, 2 * hits.sum())
+    assert curve.average_precision() == pytest.approx(average_precision_score(hits, scores) / 2)
+    assert curve.recall_at((~hits & (scores >= 0.7)).sum()) == (hits & (scores >= 0.7)).sum() / (
+        2 * hits.sum()
+    )
+
+
+def test_pairing_finds_a_small_steady_gain_among_unlike_cases():
+    old, new = (evaluate_views([view(9, 5 * n + more, str(n)) for n in range(8)], Rule()) for more in (1, 0))
+    assert new.intervals["f1"][0] < old.f1
+    assert differences(old, new)["f1"].low > 0 and differences(old, old)["f1"] == (0, 0, 0)

@@ -26,6 +26,7 @@ from mitocount.models.peaks import sigmoid
 from mitocount.results.result import Result
 
 _USUAL_NAME = "lab"
+_MOST_DEEPER = 2  # logits below the lowest that reviewers were shown
 _MOST_FEATURES = 2000  # verdicts in all, which keeps the time within two minutes
 
 
@@ -152,11 +153,13 @@ def _adapted(
     tried: HeldOut,
     reviews: Sequence[Review],
 ) -> ModelConfig:
-    """It offers the same candidates as before."""
     was, (threshold, scale, bias) = config.correction, setting
     both = sum(np.array(each) for each in (was.weights or None, weights) if each is not None)
     logits = np.array([min(logits_of(config.candidate_threshold), threshold), threshold])
     candidate, mitosis = sigmoid(scale * logits + bias).round(4).clip(1e-4, 1 - 1e-4).tolist()
+    # Where even the weakest candidates are often mitoses, weaker ones are worth offering. None is dropped.
+    deepest = round(float(sigmoid(scale * (logits[0] - _MOST_DEEPER) + bias)), 4)
+    candidate = min(candidate, max(deepest, config.candidate_threshold))
     make_key()
     marks = {mark for each in reviews for mark in slide_marks(each.result.slide, each.case)}
     return config.but(

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mitocount.annotations.beside import is_mask
 from mitocount.annotations.formats import ENDINGS, annotation_files, read_contents
 from mitocount.annotations.images import image_key, image_stem, only_image
 from mitocount.annotations.model import Annotation, Contents
@@ -26,6 +27,7 @@ from mitocount.slides.opening import open_slide
 from mitocount.slides.slide import Slide
 
 _MERGE_ENDING = re.compile("-(disputed|areas)$")  # of the further files that `merge` writes
+_OF_ONE_IMAGE = (".xml", ".annotations", ".ndpa")
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def file_sources(
         own = _MERGE_ENDING.sub("", image_key(file.name))
         if (not given and (own not in keys or file.suffix.lower() not in ENDINGS)) or file == ignored:
             continue
-        named = set(map(image_key, read_contents(file, PixelSize.given(1)).image_names))
+        named = set(map(image_key, _images_in(file)))
         is_only = len(slides) == 1 and file in annotations
         for key in (owners := (named or (keys if is_only else {own})) & keys):
             files_of[key].append(file)
@@ -98,6 +100,7 @@ def slides_in(places: Sequence[Path]) -> dict[str, Path]:
         slide
         for place in places
         for slide in (find_slides(place) if place.is_dir() and not is_slide(place) else [place])
+        if not is_mask(slide)
     ]
     found = list(dict.fromkeys(found))
     times = Counter(image_key(each.name) for each in found)
@@ -120,7 +123,7 @@ def paired_sources(
             continue
         own = file.with_name(_MERGE_ENDING.sub("", image_stem(file.name))).as_posix()
         try:
-            named = read_contents(file, PixelSize.given(1)).image_names
+            named = _images_in(file)
         except MitocountError as error:
             if file == truth or image_key(own) in keys:
                 raise
@@ -156,10 +159,16 @@ def paired_sources(
     return [Source(n, slides[n], partial(_read, read, files_of[own])) for n, own in partners.items()], notes
 
 
+def _images_in(file: Path) -> list[str]:
+    return [] if file.suffix.lower() in _OF_ONE_IMAGE else read_contents(file, PixelSize.given(1)).image_names
+
+
 def _read(read: Callable[..., Contents], files: Mapping[Path, str], slide: Slide) -> list[Annotation]:
     """`files` give the name that each has for the slide."""
     layers = {
-        file: only_image(read(file, slide.pixel_size, slide.offset_px), name, file).annotations
+        file: read_contents(file, slide=slide).annotations
+        if file.suffix.lower() in _OF_ONE_IMAGE
+        else only_image(read(file, slide.pixel_size, slide.offset_px), name, file).annotations
         for file, name in files.items()
     }
     mitoses = {file: marks_of(layer, slide.pixel_size).mitoses for file, layer in layers.items()}

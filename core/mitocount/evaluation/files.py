@@ -12,7 +12,7 @@ from mitocount.annotations.classes import FIGURES, meaning
 from mitocount.annotations.formats import annotation_files, read_contents
 from mitocount.annotations.images import by_image, image_key
 from mitocount.annotations.model import Annotation
-from mitocount.annotations.points import as_points, is_mitosis, mitoses_of
+from mitocount.annotations.points import as_points, is_candidate, is_mitosis, mitoses_of
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
 from mitocount.base.text import listed
@@ -55,7 +55,7 @@ def evaluate_files(
         marks = [] if own is None else marked[own]
         listed_finds = [] if other is None else found[other]
         rows = mark_rows([each for each in marks if is_mitosis(each, classes)], pixel_size)
-        finds = [e for e in listed_finds if is_mitosis(e) or meaning(e.label or "") == "candidate"]
+        finds = [e for e in listed_finds if is_mitosis(e) or is_candidate(e)]
         placed = mark_rows(finds, pixel_size)
         scores = np.array([each.measurements.get("score", math.nan) for each in finds], float)
         disputed = mark_rows([e for e in marks if is_disputed(e) and not is_mitosis(e, classes)], pixel_size)

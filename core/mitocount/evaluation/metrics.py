@@ -105,5 +105,9 @@ def least_intervals(counts: Counts) -> dict[str, tuple[float, float]]:
 
     hits, false_alarms, misses = counts
     jaccard = wilson(hits, false_alarms + misses)
-    found = {"f1": 2 * jaccard / (1 + jaccard), "precision": wilson(hits, false_alarms), "recall": wilson(hits, misses)}
+    found = {
+        "f1": 2 * jaccard / (1 + jaccard),
+        "precision": wilson(hits, false_alarms),
+        "recall": wilson(hits, misses),
+    }
     return {key: (float(low), float(high)) for key, (low, high) in found.items()}

@@ -122,7 +122,9 @@ class Evaluation:
             least["false_alarms_per_mm2"] = rate_interval(self.counts.false_alarms, self.area_mm2)
         if self.resampled == "figures":
             return least
-        return {key: (min(low, found[key][0]), max(high, found[key][1])) for key, (low, high) in least.items()}
+        return {
+            key: (min(low, found[key][0]), max(high, found[key][1])) for key, (low, high) in least.items()
+        }
 
     @cached_property
     def groups(self) -> dict[str, dict[str, "Evaluation"]]:
