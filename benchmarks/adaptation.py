@@ -207,7 +207,8 @@ def on_large_slides(template, model, pools):
         f1_before, error_before = expected(before, score)
         met = (np.abs(error) <= 0.15) & (f1 >= f1_before)
         print(
-            f"Large slides, {title}:\n  count {error_before:+.0%} and F1 {f1_before:.3f} before; count {error.min():+.0%} to "
+            f"Large slides, {title}:\n"
+            f"  count {error_before:+.0%} and F1 {f1_before:.3f} before; count {error.min():+.0%} to "
             f"{error.max():+.0%} and F1 {f1.min():.3f} to {f1.max():.3f} after. Of {REPEATS} runs, "
             f"{sum(map(bool, names))} installed a model and {met.sum()} met the target."
         )

@@ -88,7 +88,7 @@ def write_onnx(path, layout="NCHW", side=256, maps=1, **config):
 
 
 def write_slide(path, seed, mitoses=12, lookalikes=12):
-    """Mitoses are dark discs and look-alikes paler ones, which both detectors here call too. Gives the former."""
+    """Gives its mitoses, which are dark discs. Look-alikes are paler, and fool both detectors here."""
     rng = np.random.default_rng(seed)
     spots = rng.permutation(np.array(list(np.ndindex(10, 7)))) * 60 + 50
     pixels = cv2.GaussianBlur(draw((640, 480), np.empty((0, 2)), seed), (0, 0), 0.5)

@@ -56,7 +56,7 @@ def agreed(step):
     assert (first, second) == (both + SLIDES, both)
     step("merge")
     step("dataset slides/")
-    assert "Model lab" in step("train")
+    assert "Model trial" in step("train lab-data --start-from fast --out")
     return both
 
 
@@ -64,14 +64,15 @@ def marked(dataset, kind):
     return sum(len(getattr(each, kind)) for each in read_samples(dataset))
 
 
-def test_from_two_annotators_to_a_model(lab, step, agreed):
+def test_from_two_annotators_to_a_model(cli, lab, step, agreed):
     assert 0.8 * agreed <= marked(lab / "lab-data", "mitoses_um") <= agreed
     assert marked(lab / "lab-data", "unsure_um") > 0
-    assert "lab" in step("evaluate")
+    assert "trial" in step("evaluate --dataset").rpartition("paired difference")[0].splitlines()[-1]
+    assert "more mitoses" in cli("train", lab / "lab-data", "--start-from", "fast", "--name", "tuned").err
 
 
 @pytest.mark.qupath
-def test_a_refined_model_is_in_the_menu(qupath, home, lab, step, agreed):
+def test_a_dataset_is_refined_and_the_model_is_in_the_menu(qupath, cli, home, lab, step, agreed):
     step("refine offer")
     with open_project(lab / "review").images[0].edit() as data:
         offered = [each for each in data.objects() if each.kind == "detection"]
@@ -79,6 +80,7 @@ def test_a_refined_model_is_in_the_menu(qupath, home, lab, step, agreed):
     assert f"{len(offered)} new mitoses" in step("refine apply")
     assert marked(lab / "lab-data-2", "mitoses_um") == marked(lab / "lab-data", "mitoses_um") + len(offered)
 
+    assert cli("models", "add", lab / "trial").status == 0
     with Server(home):
         said = qupath.with_menu(
             """
@@ -88,4 +90,4 @@ def test_a_refined_model_is_in_the_menu(qupath, home, lab, step, agreed):
             """,
             *("--image", lab / "slides/S-0.tif"),
         )
-    assert "Counted with lab2" in said
+    assert "Counted with trial" in said

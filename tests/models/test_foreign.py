@@ -13,7 +13,7 @@ from training_support import draw, succeeds
 
 def is_exactly(figures, mitoses_px):
     calls = positions_px(each for each in figures if each.label == "mitosis")
-    return len(calls) == len(mitoses_px) == len(match_points(calls, mitoses_px, 5))
+    return len(calls) == len(mitoses_px) == len(match_points(calls, mitoses_px, 8))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 # ruff: noqa: F811
 import pytest
+from PIL import Image
 
 from laboratory import write_onnx
 from mitocount import MitocountError
@@ -35,18 +36,17 @@ def test_only_a_model_that_is_better_on_the_hold_out_set_is_installed(dataset, g
 
 
 def test_a_gain_that_may_be_chance_is_told_how_much_more_it_needs(dataset, good):
-    """The old model misses one of 24."""
-    scores = sorted(
-        s for each in evaluate_dataset({"": good}, dataset).first.matched for s in each.view.scores
-    )
-    old = trained(good, "old", mitosis_threshold=sum(scores[:2]) / 2 + 1e-5)
+    """The old model misses the pale mitoses of one image in eight."""
+    with Image.open(dataset / "4.png") as image:
+        image.point(lambda value: max(value, 55)).save(dataset / "4.png")
+    old = trained(good, "old", mitosis_threshold=0.95)
     trial = prove(trained(good, "new"), old, dataset)
     assert trial.gain.value > 0 and not trial.installed and "more mitoses" in trial.text()
 
 
 def test_too_small_a_hold_out_set_is_refused_before_training(cli, tmp_path):
     ran = cli("train", write_dataset(tmp_path / "few", images=12), "--start-from", "fast", "--name", "lab")
-    assert "has 12 mitoses" in ran.err and "Annotate 8 or more" in ran.err
+    assert "has 12 mitoses" in ran.err and "Annotate at least 8 more mitoses" in ran.err
 
 
 def test_a_model_is_scored_only_where_it_did_not_learn(dataset, good, tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ from mitocount.evaluation.scoring import Evaluation
 from mitocount.models.folder import CONFIG_FILE, Model, models_folder
 from mitocount.models.installing import install
 
-LEAST_MITOSES = 20  # with fewer, an interval from resampling is itself chance
+LEAST_MITOSES, LEAST_CASES = 20, 2  # with fewer, an interval from resampling is itself chance
 _HOPELESS = 20  # times as much data
 
 
@@ -70,13 +70,20 @@ def check_hold_out(folder: Path, rival: Model, remedy: str = "") -> None:
     """Before the training, which may take hours."""
     samples = [each for each in read_samples(folder) if each.split == "test" and each.complete]
     learnt = learnt_cases(rival, samples)
-    mitoses = sum(len(each.mitoses_um) for each in samples if each.case not in learnt)
-    if mitoses < LEAST_MITOSES:
-        unseen = f" that {rival.config.name} did not learn from" if learnt else ""
+    samples = [each for each in samples if each.case not in learnt]
+    mitoses, cases = sum(len(each.mitoses_um) for each in samples), len({each.case for each in samples})
+    if mitoses < LEAST_MITOSES or cases < LEAST_CASES:
+        has = f"{mitoses} mitoses of {cases} patient{'s' * (cases != 1)}"
+        has += f" that {rival.config.name} did not learn from" if learnt else ""
+        more = (
+            f"at least {LEAST_MITOSES - mitoses} more mitoses"
+            if mitoses < LEAST_MITOSES
+            else "one more slide"
+        )
         raise MitocountError(
             folder,
-            f"its hold-out set has {mitoses} mitoses{unseen}, too few to show that a new model is better",
-            f"Annotate {LEAST_MITOSES - mitoses} or more in patients whose fold is test{remedy}",
+            f"its hold-out set has {has}; showing that a model is better takes {LEAST_MITOSES} of {LEAST_CASES}",
+            f"Annotate {more} of other patients, and give them the fold test in --cases{remedy}",
         )
 
 

@@ -87,7 +87,7 @@ def train(
     read_manifest(dataset)  # before torch, which takes seconds to load
     rival = load_model(plan.start_from)
     if not out:
-        check_hold_out(dataset, rival, ", or train into a folder with --out")
+        check_hold_out(dataset, rival, ". Or train without installing, with --out")
     from mitocount.training.folds import train_folds
     from mitocount.training.run import train_model
     from mitocount.training.team import by_leader, joined, rank
