@@ -56,6 +56,25 @@ def test_a_model_that_is_right_already_is_kept():
     assert list(installed_models()) == ["fast"]
 
 
+def test_the_same_calls_can_be_given_the_laboratorys_rate():
+    config = load_model(adapt(reviews(2), model=MODEL, keep_calls=True).model).config
+    before, after = (on_new_slides(each, 2) for each in (MODEL.config, config))
+    assert after[:3] == pytest.approx(before[:3], rel=0.005)
+    assert 0.9 * before[2] < config.false_alarms_per_mm2 < 1.5 * before[2]
+
+
+def test_verdicts_given_by_lot_teach_nothing():
+    rng = np.random.default_rng(0)
+    drawn = [
+        each.but(
+            figures=[f.but(verdict=f.verdict and rng.choice(["confirmed", "rejected"])) for f in each.figures]
+        )
+        for each in reviews(0)
+    ]
+    done = adapt(drawn, model=MODEL)
+    assert done.haphazard and not done.installed
+
+
 def test_too_few_cases_are_told_how_many_more_and_only_signed_slides_count_once():
     unsigned = counted(50, 2, MODEL)[0]
     given = [Review(each, case="P1" if n < 2 else None) for n, each in enumerate(reviews(2)[:4])]

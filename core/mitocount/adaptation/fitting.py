@@ -25,13 +25,13 @@ class Outcome(NamedTuple):
     f1: np.ndarray
     count_error: np.ndarray  # 0.1 for a tenth too many
     false_alarms_per_mm2: np.ndarray
+    highest_rate: float  # the top of their 95 % interval
 
 
 class HeldOut(NamedTuple):
     before: Outcome
     after: Outcome
     changed_verdicts: int  # on figures whose call would change
-    highest_rate: float  # of false alarms after, at the top of its 95 % interval
 
 
 def best_setting(chances: Chances, offered_share: float) -> Setting:
@@ -81,6 +81,7 @@ def held_out(chances: Chances, cases: np.ndarray, areas_mm2: np.ndarray, offered
         changed += int((slide.judged & (both[0] != both[1])).sum())
     mitoses = mitoses.clip(min=1e-9)
     rates = (calls - hits) / (areas_mm2 @ times)
-    before, after = map(Outcome, 2 * hits / (calls + mitoses), calls / mitoses - 1, rates)
-    exact = rate_interval(rates[1].mean() * areas_mm2.sum(), areas_mm2.sum())[1]
-    return HeldOut(before, after, changed, max(exact, float(np.quantile(rates[1], LEVEL[1]))))
+    exact = [rate_interval(each.mean() * areas_mm2.sum(), areas_mm2.sum())[1] for each in rates]
+    highest = np.maximum(exact, np.quantile(rates, LEVEL[1], axis=1)).tolist()
+    before, after = map(Outcome, 2 * hits / (calls + mitoses), calls / mitoses - 1, rates, highest)
+    return HeldOut(before, after, changed)

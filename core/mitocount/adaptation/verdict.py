@@ -1,9 +1,11 @@
 """Whether an adapted model is better, and what came of adapting, in plain words."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from mitocount.adaptation.evidence import Evidence
 from mitocount.adaptation.fitting import HeldOut, Outcome
 from mitocount.base.documents import Record
 
@@ -11,6 +13,7 @@ LEAST_CASES, LEAST_MITOSES = 5, 30
 _SURE = 0.05  # the share of the draws that may speak against a gain
 _LEAST_CHANGED = 10  # verdicts, so that a gain never rests on estimates alone
 _LEAST_F1, _LEAST_COUNT = 0.02, 0.1  # smaller gains are not worth a change of model
+_LEAST_AUC = 0.6
 _HOPELESS = 10  # times as many cases
 
 
@@ -23,7 +26,7 @@ class Figures(Record):
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Figures":
-        return cls(**{key: round(float(np.median(each)), 4) for key, each in outcome._asdict().items()})
+        return cls(**{key: round(float(np.median(getattr(outcome, key))), 4) for key in cls.model_fields})
 
 
 class Adapted(Record):
@@ -36,7 +39,9 @@ class Adapted(Record):
     confirmed: int
     rejected: int
     more_cases: int | None = None  # that it would take, where more would help
+    haphazard: bool = False  # the verdicts bear no relation to the confidences
     last_layer: bool = False
+    same_calls: bool = False
     before: Figures | None = None
     after: Figures | None = None
     notes: tuple[str, ...] = ()
@@ -46,6 +51,17 @@ def cases_lacking(cases: int, confirmed: int) -> int:
     """Before anything can be tried. Further cases are taken to be like these."""
     for_mitoses = math.ceil((LEAST_MITOSES - confirmed) / max(confirmed / cases, 1)) if cases else 0
     return max(LEAST_CASES - cases, for_mitoses, 0)
+
+
+def is_haphazard(slides: Sequence[Evidence]) -> bool:
+    """Whether confirmed figures are hardly surer than rejected ones, as if verdicts were given by lot."""
+    confirmed, rejected = (
+        np.concatenate([each.logits[each.verdicts == kind] for each in slides]) for kind in (1, 0)
+    )
+    if min(len(confirmed), len(rejected)) < _LEAST_CHANGED:
+        return False
+    below = sum(np.searchsorted(np.sort(rejected), confirmed, side) for side in ("left", "right")) / 2  # type: ignore[call-overload]
+    return bool(below.mean() / len(rejected) < _LEAST_AUC)
 
 
 def cases_to_prove(tried: HeldOut, cases: int) -> int | None:
@@ -68,9 +84,20 @@ def worded(done: Adapted) -> Adapted:
     ]
     if done.before and done.after:
         lines.append("Estimated for the whole of each slide, with its case held out:")
-        lines += [_line(done.started_from, done.before), _line("adapted", done.after)]
+        lines.append(_line(done.started_from, done.before))
+        lines += [] if done.same_calls else [_line("adapted", done.after)]
     more = _some(done.more_cases or 0, "more case")
-    if done.installed:
+    if done.same_calls:
+        lines.append(
+            f"Installed as {done.model}. It makes the same calls as {done.started_from}, with this "
+            "laboratory's confidences and false-alarm rate."
+        )
+    elif done.haphazard:
+        lines.append(
+            "Nothing was installed: the detector was hardly surer of the confirmed figures than of the "
+            "rejected ones. Check the reviews, and measure the model with 'mitocount evaluate'."
+        )
+    elif done.installed:
         refitted = ", and its last layer is refitted" if done.last_layer else ""
         lines.append(
             f"Installed as {done.model}. Its confidences, thresholds and false-alarm rate are now this "

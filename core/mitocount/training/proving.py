@@ -82,7 +82,7 @@ def check_hold_out(folder: Path, rival: Model, remedy: str = "") -> None:
         )
         raise MitocountError(
             folder,
-            f"its hold-out set has {has}; showing that a model is better takes {LEAST_MITOSES} of {LEAST_CASES}",
+            f"its hold-out set has {has}, too few to show that a new model is better",
             f"Annotate {more} of other patients, and give them the fold test in --cases{remedy}",
         )
 

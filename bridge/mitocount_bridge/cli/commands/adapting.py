@@ -17,6 +17,11 @@ from mitocount_bridge.cli.output import answer, progress_bar
 @click.option(
     "--images", type=options.PATH, multiple=True, help="A folder of the slides, if they have moved."
 )
+@click.option(
+    "--keep-calls",
+    is_flag=True,
+    help="Change no call, and only record your confidences and false-alarm rate.",
+)
 @options.device
 @options.as_json
 def adapt(
