@@ -1,16 +1,18 @@
-import com.google.gson.Gson
-import com.google.gson.GsonBuilder
-import com.google.gson.JsonObject
-import com.google.gson.JsonParser
 import java.net.http.HttpClient
 import java.net.http.HttpRequest
 import java.net.http.HttpResponse
 import java.time.Duration
 
-/** The server's client. Replies stay Gson trees, so that a result's numbers pass through unchanged. */
+/** The server's client. */
 class MitoClient {
     static final int API_VERSION = 1
-    private static final Gson GSON = new GsonBuilder().serializeNulls().create()
+    // The server's own remedies name options of the command line.
+    private static final Map<String, String> REMEDIES = [
+            signed       : 'Undo the change, or choose Mitocount > Review to amend it',
+            other_slide  : 'Put that slide back, or add this one to the project as a new image',
+            unknown_class: 'Choose Mitocount > Count mitoses, which asks what they mean',
+            unscanned    : 'Choose Mitocount > Count mitoses',
+    ]
     private static final HttpClient HTTP = HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1).connectTimeout(Duration.ofSeconds(10)).build()
 
@@ -32,14 +34,17 @@ class MitoClient {
     }
 
     /** Checks the address, the version and the token, and says what the server offers. */
-    JsonObject about() {
-        if (json('GET', 'health').get('api_version')?.asInt != API_VERSION)
-            throw new MitoError('the server is of another version of mitocount than this menu', 'Install the menu that came with the server')
-        json('GET', 'about')
+    Map about() {
+        if (json('GET', 'health').api_version != API_VERSION)
+            throw otherVersion()
+        Map about = json('GET', 'about')
+        if (about.version.startsWith('0.2.'))  // it has none of the window's routes
+            throw otherVersion()
+        about
     }
 
-    JsonObject json(String method, String path, Map body = null) {
-        byte[] reply = send(method, path, body == null ? null : GSON.toJson(body).getBytes('UTF-8'))
+    Map json(String method, String path, Map body = null) {
+        byte[] reply = send(method, path, body == null ? null : MitoJson.text(body).getBytes('UTF-8'))
         parsed(reply) ?: { throw notOurs() }()
     }
 
@@ -56,21 +61,26 @@ class MitoClient {
         }
         if (response.statusCode() < 300)
             return response.body()
-        JsonObject error = parsed(response.body())?.get('error')?.with { it.jsonObject ? it.asJsonObject : null }
-        throw error?.has('remedy') ? fault(error) : notOurs()
+        def error = parsed(response.body())?.error
+        throw error instanceof Map && error.remedy ? fault(error) : notOurs()
     }
 
-    static MitoError fault(JsonObject error) {
-        String code = error.get('code').asString
-        code == 'token' ? wrongToken() : new MitoError(error.get('cause').asString, error.get('remedy').asString, code)
+    static MitoError fault(Map error) {
+        if (error.code == 'token')
+            return wrongToken()
+        new MitoError(error.cause, REMEDIES[error.code] ?: error.remedy, error.code).tap { labels = error.labels ?: [] }
     }
 
-    private static JsonObject parsed(byte[] bytes) {
+    private static Map parsed(byte[] bytes) {
         try {
-            JsonParser.parseString(new String(bytes, 'UTF-8')).asJsonObject
+            MitoJson.read(new String(bytes, 'UTF-8'))
         } catch (RuntimeException ignored) {
             null
         }
+    }
+
+    private static MitoError otherVersion() {
+        new MitoError('the server is of another version of mitocount than this menu', 'Install the menu that came with the server')
     }
 
     private static MitoError wrongToken() {

@@ -1,9 +1,16 @@
-/** Something that the user can put right. It never names the slide, whose name may be masked. */
+/** Something that the user can put right. */
 class MitoError extends RuntimeException {
-    final String code
+    final String reason, remedy, code
+    List<String> labels = []  // for unknown_class
 
-    MitoError(String cause, String remedy, String code = '') {
-        super("${cause.capitalize()}.\n\n${remedy}.".toString())
+    MitoError(String reason, String remedy, String code = '') {
+        super("${reason.capitalize()}.\n\n${remedy}.".toString())
+        this.reason = reason.capitalize()
+        this.remedy = remedy
         this.code = code
+    }
+
+    String getLine() {
+        "${reason}. ${remedy}."
     }
 }

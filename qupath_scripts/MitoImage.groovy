@@ -1,12 +1,7 @@
-import com.google.gson.JsonElement
-import com.google.gson.JsonObject
-import com.google.gson.JsonParser
-import javafx.application.Platform
-import qupath.fx.utils.FXUtils
-import qupath.lib.gui.QuPathGUI
 import qupath.lib.images.ImageData
-import qupath.lib.io.GsonTools
 import qupath.lib.objects.PathObject
+import qupath.lib.projects.Project
+import qupath.lib.projects.ProjectImageEntry
 
 /** An image's result and objects. The server decides what they should be; this only applies its answer. */
 class MitoImage {
@@ -14,102 +9,142 @@ class MitoImage {
 
     MitoClient client
     ImageData imageData
+    Project project
     String name = 'slide'  // as QuPath shows it, so masked if names are masked
     Closure progress = { String stage, int done, int total -> }
+    boolean amending  // the user has agreed to change a signed result
+    volatile String key  // under which the server holds the result, while no object has been edited
     boolean applying  // so that listeners can tell our own changes from the user's
 
-    JsonObject getResult() {
-        String stored = imageData.getProperty(RESULT)
-        stored ? JsonParser.parseString(stored).asJsonObject : null
+    ProjectImageEntry getEntry() {
+        project?.getEntry(imageData)
     }
 
-    @groovy.transform.CompileStatic
-    static List<PathObject> figuresOf(ImageData imageData) {
-        imageData.hierarchy.detectionObjects.findAll { it.getROI().isPoint() && it.metadata.get('mitocount') == 'figure' }.toList()
+    MitoChoices getChoices() {
+        new MitoChoices(project: project)
+    }
+
+    String getStored() {
+        imageData.getProperty(RESULT)
+    }
+
+    /** As last stored. The objects' classes may hold later verdicts, which `sync` adds. */
+    Map getResult() {
+        stored ? MitoJson.read(stored) : null
     }
 
     List<PathObject> figures() {
-        figuresOf(imageData)
+        MitoVerdicts.figuresOf(imageData)
     }
 
-    /** The selected areas, else the tumour; null if the annotations mark none. */
-    JsonElement outline(Collection<PathObject> selected = []) {
-        def request = [objects: geoJson(imageData.hierarchy.annotationObjects), selected: selected.collect { it.getID().toString() }]
-        client.json('POST', 'outline', request).get('outline').with { it.jsonNull ? null : it }
+    List<PathObject> objects() {
+        MitoTask.onUiThread { imageData.hierarchy.annotationObjects.toList() + figures() }
+    }
+
+    /** The selected areas, else every tumour; null if the annotations mark none. */
+    Map outline(Collection<PathObject> selected = []) {
+        def objects = MitoJson.features(MitoTask.onUiThread { imageData.hierarchy.annotationObjects.toList() })
+        Map roles = (result?.region?.outline?.class_roles ?: [:]) + choices.classRoles
+        client.json('POST', 'outline', [objects: objects, selected: selected.collect { it.getID().toString() }, class_roles: roles]).outline
     }
 
     /** The areas that the last count was told to use, which an unattended count keeps to. */
     List<PathObject> selectedBefore() {
-        def outline = result?.getAsJsonObject('region')?.get('outline')
-        if (!outline?.jsonObject || !outline.get('selected').asBoolean)
-            return []
-        List<String> ids = outline.get('object_ids')*.asString
-        imageData.hierarchy.annotationObjects.findAll { it.getID().toString() in ids }
+        Map outline = result?.region?.outline
+        outline?.selected ? imageData.hierarchy.annotationObjects.findAll { it.getID().toString() in outline.object_ids }.toList() : []
     }
 
-    /** `options` may hold a scheme, a model and a method. What they leave out stays as it was. */
-    JsonObject count(JsonElement outline, Map options) {
-        JsonObject earlier = result
-        Map request = [
-                name   : client.local ? name : 'slide',
-                outline: outline,
-                scheme : options.scheme ?: earlier?.get('scheme') ?: 'nottingham',
-                model  : options.model ?: null,
-                search : options.method ? [method: options.method] : [:],
-                earlier: earlier,
-        ]
-        sync(null, newJob().run(request) { client.json('GET', "${it}/result") })
+    /** Counts in the outline, or in all tissue, and stores the result. */
+    Map count(Map outline, Map chosen) {
+        sync([:], counted(outline, chosen))
     }
 
-    byte[] report() {
-        newJob().run([name: name, earlier: sync().get('result'), as_stored: true]) { client.send('GET', "${it}/report") }
+    /** As in a run over many slides, where a signed result stays. `tissue` is null, 'all' or 'tumor', for an image with no outline. */
+    String countUnattended(Map chosen, String tissue, Closure<Map> counter = this.&count) {
+        Map earlier = result, outline = outline(selectedBefore())
+        if (outline == null && !tissue && (earlier == null || earlier.region.outline))
+            throw new MitoError('no tumour is outlined', 'Draw around it and class the area as Tumor, or ask for all tissue')
+        Map reply = counter(outline, [on_signed: 'keep'] + (outline == null && tissue == 'tumor' ? [all_tumor: true] : [:]) + chosen)
+        if (reply.result.submission)
+            return 'Signed, and left as it is.\n' + reply.summary
+        if (chosen.scheme)
+            choices.keepScheme(MitoChoices.caseOf(entry), chosen.scheme)
+        reply.summary
     }
 
-    /** Reads the verdicts from the objects' classes, and redraws what follows from them. */
-    synchronized JsonObject sync(String submitAs = null, JsonObject counted = null) {
-        JsonObject base = counted ?: result
-        if (base == null)
-            throw new MitoError('this image has not been counted', 'Choose Mitocount > Count mitoses')
-        List<PathObject> objects = onUiThread { imageData.hierarchy.annotationObjects.toList() + figures() }
+    /** `chosen` may hold scheme, model, method, all_tumor and on_signed. The server keeps the rest as it was. */
+    Map counted(Map outline, Map chosen) {
+        Map earlier = result
+        String caseName = MitoChoices.caseOf(entry)
+        def caseScheme = choices.schemeOf(caseName)
+        chosen = (earlier ? [:] : choices.forNewSlides) + (caseScheme ? [scheme: caseScheme] : [:]) + chosen
+        Map request = chosen.subMap(['scheme', 'model', 'all_tumor', 'on_signed']) + newCase(earlier) + (amending ? [on_signed: 'amend'] : [:]) +
+                [name: client.local ? name : 'slide', outline: outline, whole_tissue: outline == null, search: chosen.subMap(['method']), earlier: earlier]
+        job(request).withCloseable { client.json('GET', "jobs/${it.id}/result") }
+    }
+
+    /** A job that detects nothing, and fails unless these are the pixels that were counted. */
+    MitoJob storedJob(Map more = [:]) {
+        job([earlier: resultOrFail(), as_stored: true] + more)
+    }
+
+    /** Reads the verdicts from the objects' classes, takes one more step of the review, and redraws what follows. */
+    Map sync(Map step = [:], Map counted = null) {
+        Map base = counted ?: resultOrFail()
+        List<PathObject> objects = objects()
         Map classes = objects.collectEntries { [it, it.pathClass] }
-        JsonObject reply = client.json('POST', 'sync', [result: base, objects: geoJson(objects), submit_as: submitAs])
-        String stored = reply.get('result').toString()
-        def (added, changed) = ['add', 'change'].collect { key -> reply.getAsJsonArray(key).collect { GsonTools.instance.fromJson(it, PathObject) } }
-        onUiThread {
-            // A verdict given while the server was thinking outranks its answer.
-            Map untouched = objects.findAll { it.pathClass == classes[it] }.collectEntries { [it.getID().toString(), it] }
-            applying = true
-            apply(reply.getAsJsonArray('remove').collect { untouched[it.asString] }.findAll(), added, changed.collectEntries { [untouched[it.getID().toString()], it] })
-            applying = false
-            imageData.setProperty(RESULT, stored)
-        }
+        Map request = [result: base, objects: MitoJson.features(objects), class_roles: choices.classRoles, amend: amending]
+        Map reply = client.json('POST', 'sync', request + newCase(base) + step)
+        // A verdict given while the server was thinking outranks its answer.
+        apply(reply, MitoJson.text(reply.result)) { it.pathClass == classes[it] && classes.containsKey(it) }
         reply
     }
 
-    void apply(List<PathObject> removed, List<PathObject> added, Map<PathObject, PathObject> changed) {
-        def hierarchy = imageData.hierarchy
-        changed.remove(null)
-        if (removed)
-            hierarchy.removeObjects(removed, true)
-        if (added)
-            hierarchy.addObjects(added)
-        changed.each { object, model ->
-            object.pathClass = model.pathClass
-            object.measurementList.putAll(model.measurementList)
+    /** A page's verdicts, by the route on which nothing else travels. `early` gets the reply before the objects change. */
+    Map judge(Map verdicts, Closure early = {}) {
+        try {
+            if (key && !amending)
+                return client.json('POST', "held/${key}/verdicts", [verdicts: verdicts]).tap { Map reply -> early(reply); apply(reply, null) { true } }
+        } catch (MitoError e) {
+            if (e.code != 'not_held')
+                throw e
         }
-        if (changed)
-            hierarchy.fireObjectClassificationsChangedEvent(this, changed.keySet())
+        sync(verdicts: verdicts).tap(early)
     }
 
-    private MitoJob newJob() {
-        new MitoJob(client: client, imageData: imageData, progress: progress)
+    void apply(Map reply, String newResult, Closure<Boolean> isUntouched) {
+        def (added, changed) = [reply.add, reply.change].collect { MitoJson.objects(it) }
+        MitoTask.onUiThread {
+            applying = true
+            try {
+                MitoVerdicts.redraw(imageData.hierarchy, reply.remove, added, changed, isUntouched)
+            } finally {
+                applying = false
+            }
+            key = reply.key
+            if (newResult != null)
+                imageData.setProperty(RESULT, newResult)
+        }
     }
 
-    private static JsonElement geoJson(Collection<PathObject> objects) {
-        JsonParser.parseString(GsonTools.instance.toJson(objects.toList()))  // QuPath cannot write a tree
+    /** In a project. QuPath's own File > Save does it for any other image. */
+    void save() {
+        MitoTask.onUiThread {
+            if (imageData.isChanged())
+                entry?.saveImageData(imageData)
+        }
     }
 
-    static onUiThread(Closure work) {
-        QuPathGUI.instance == null || Platform.isFxApplicationThread() ? work() : FXUtils.callOnApplicationThread(work as java.util.concurrent.Callable)
+    Map resultOrFail() {
+        result ?: { throw new MitoError('this image has not been counted', 'Choose Mitocount > Count mitoses') }()
+    }
+
+    Map newCase(Map result) {
+        String caseName = MitoChoices.caseOf(entry)
+        caseName && !MitoChoices.sameCase(caseName, result?.get('case')) ? ['case': caseName] : [:]
+    }
+
+    MitoJob job(Map request) {
+        new MitoJob(client: client, imageData: imageData, progress: progress).run(request)
     }
 }

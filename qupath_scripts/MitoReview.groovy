@@ -1,196 +1,319 @@
-import com.google.gson.JsonObject
+import java.nio.file.Path
 import javafx.application.Platform
 import javafx.beans.value.ChangeListener
 import javafx.event.EventHandler
 import javafx.scene.input.KeyEvent
 import javafx.scene.input.MouseButton
 import javafx.scene.input.MouseEvent
-import qupath.fx.dialogs.Dialogs
 import qupath.lib.gui.QuPathGUI
-import qupath.lib.objects.PathObject
-import qupath.lib.objects.classes.PathClass
+import qupath.lib.gui.viewer.tools.PathTools
 import qupath.lib.objects.hierarchy.events.PathObjectHierarchyListener
 
-/** A review in progress. Keys act at once; the server's bounds and order follow in the background. */
+/** A review in progress. The server's view says what to show; this passes on what the reviewer does. */
 class MitoReview {
     static MitoReview current
 
     QuPathGUI qupath
     MitoImage image
+    MitoViewer slide
+    MitoSteps steps
+    MitoPage page
     MitoWindow window
-    MitoViewer view
-    MitoVerdicts verdicts
     MitoTour tour
-    JsonObject reply
-    List<PathObject> order = []
-    Set<String> pressing = [] as Set
-    PathObject selected
-    boolean syncing, stale
+    Map view
+    MitoError fault
+    String sentence
+    String clicking  // what a click in the slide places: 'mitosis', 'field' or nothing
+    Path report
+    boolean isPage  // the pictures wait for Enter; else they have verdicts, and a change is sent at once
+    boolean isBlind, isAmendment, goingOn, touring, edited
+    Deque<Closure> undoing = new ArrayDeque<>()
 
-    static void open(QuPathGUI qupath, MitoImage image, JsonObject reply) {
-        current?.window?.stage?.close()
+    static void open(QuPathGUI qupath, MitoImage image, Map reply) {
+        current?.close()
         def viewer = qupath.allViewers.find { it.imageData.is(image.imageData) }
         if (viewer == null)
             throw new MitoError('the image was closed', 'Open it again')
-        current = new MitoReview(qupath: qupath, image: image, view: new MitoViewer(viewer), verdicts: new MitoVerdicts(hierarchy: image.imageData.hierarchy))
+        image.progress = { stage, done, total -> }
+        current = new MitoReview(qupath: qupath, image: image, slide: new MitoViewer(viewer))
         current.start(reply)
     }
 
-    void start(JsonObject first) {
-        def (viewer, hierarchy, thumbnails) = [view.viewer, image.imageData.hierarchy, new MitoThumbnails(image.imageData.server)]
-        window = new MitoWindow(this, thumbnails, qupath.stage)
-        view.gallery = window.stage
-        // QuPath's own tools give verdicts too.
-        PathObjectHierarchyListener onEdit = { if (!it.changing && !image.applying) Platform.runLater { sync() } }
-        ChangeListener onOtherImage = { property, before, after -> window.stage.close() }
+    void start(Map reply) {
+        steps = new MitoSteps(image: image, onFault: this.&failed)
+        page = new MitoPage(server: image.imageData.server, onFlip: this.&flip, onFault: { failed(MitoTask.plain(it)) },
+                onSelect: { slide.showFigure(it.xPx, it.yPx) })
+        window = new MitoWindow(this, qupath.stage)
+        slide.window = window.stage
+        def (viewer, hierarchy) = [slide.viewer, image.imageData.hierarchy]
+        PathObjectHierarchyListener onEdit = { if (!it.changing && !image.applying) Platform.runLater { followEdit() } }
+        ChangeListener onOtherImage = { property, before, after -> close() }
         EventHandler<MouseEvent> onClick = { click(it) }
-        EventHandler<KeyEvent> onKey = { if (!it.shortcutDown && !it.code.arrowKey) window.press(this, it) }
+        EventHandler<KeyEvent> onKey = { window.press(it, true) }
         hierarchy.addListener(onEdit)
         viewer.imageDataProperty().addListener(onOtherImage)
         viewer.view.addEventFilter(MouseEvent.MOUSE_CLICKED, onClick)
-        viewer.view.addEventFilter(KeyEvent.KEY_PRESSED, onKey)
+        viewer.view.addEventFilter(KeyEvent.ANY, onKey)
         window.stage.onHidden = {
             hierarchy.removeListener(onEdit)
             viewer.imageDataProperty().removeListener(onOtherImage)
             viewer.view.removeEventFilter(MouseEvent.MOUSE_CLICKED, onClick)
-            viewer.view.removeEventFilter(KeyEvent.KEY_PRESSED, onKey)
-            thumbnails.closed = true
-            view.close()
-            // When the image is being closed, QuPath has already asked whether to save it.
-            if (viewer.imageData.is(image.imageData))
-                MitoTask.guarded { qupath.project?.getEntry(image.imageData)?.saveImageData(image.imageData) }
+            viewer.view.removeEventFilter(KeyEvent.ANY, onKey)
+            MitoTask.guarded { closed() }
         }
-        take(first)
         window.stage.show()
-        select(next())
+        take(reply)
     }
 
-    void select(PathObject figure) {
-        selected = figure
-        if (figure != null)
-            view.show(figure)
-        redraw()
+    void close() {
+        window.stage.close()
     }
 
-    void move(int steps) {
-        List<PathObject> shelf = (selected in window.others.figures ? window.others : window.mitoses).figures
-        if (shelf)
-            select(shelf[Math.max(0, Math.min(shelf.size() - 1, shelf.indexOf(selected) + steps))])
-    }
-
-    void judge(PathClass verdict) {
-        if (selected == null)
+    void closed() {
+        current = null
+        page.readers.shutdownNow()
+        slide.close()
+        // When the image is being closed, QuPath has already asked whether to save it.
+        if (!slide.viewer.imageData.is(image.imageData))
             return
-        verdicts.judge(selected, verdict)
-        tour ? redraw() : select(next())
+        image.save()
+        Map last = (touring ? [looked_over: tour.share] : [:]) + (isBlind ? [second_reading: false] : [:])
+        steps.onFault = { MitoTask.explain(it) }
+        steps.run(false, { if (last) image.sync(last); image.save() }) { MitoWorklist.refreshIfOpen() }
+    }
+
+    /** Shows the server's reply. `again` is a page that was taken back, with the reviewer's marks. */
+    void take(Map reply, List<Map> again = null) {
+        if (!window.stage.showing)
+            return
+        view = reply.view
+        fault = null
+        if (reply.result)
+            takeResult(reply)
+        List<Map> next = again ?: view.page ?: (goingOn ? view.further_page : [])
+        boolean isSamePage = isPage && next*.id.toSet() == page.pictures*.figureId.toSet(), wasPage = isPage || !page.pictures
+        isPage = next as boolean
+        goingOn &= isPage
+        if (touring && (isPage && !wasPage || view.look_over.tour_px != tour.centres))
+            endTour()  // an added mitosis has moved the hotspot, or brought more to judge
+        page.show(isSamePage ? marked() : next ?: view.judged, isSamePage || !(isPage || wasPage))
+        if (isPage && !isSamePage && !clicking)
+            page.select(page.pictures[0])
+        else if (!isPage && wasPage && !clicking)
+            showHotspot()
+        window.redraw()
+        if (window.density.selected)
+            showDensity()
+    }
+
+    void takeResult(Map reply) {
+        if (isBlind != reply.result.blind || view.is_signed) {
+            undoing.clear()
+            page.show([], false)
+            isPage = goingOn = false
+            tour = clicking = null
+            touring = false
+        }
+        isBlind = reply.result.blind
+        isAmendment = !isBlind && reply.result.earlier_submissions
+        sentence = reply.sentence
+        report = null
+        window.written.text = ''
+    }
+
+    /** A null fault is a question that the user declined. */
+    void failed(MitoError error) {
+        if (!window.stage.showing)
+            return
+        if (error == null && view.is_signed && image.key) {
+            step([:])
+        } else {
+            fault = error ?: fault
+            window.redraw()
+        }
+    }
+
+    void step(Map step, Closure then = {}) {
+        if (!steps.busy)
+            steps.run(true, { image.sync(step) }) { take(it); then(it) }
+    }
+
+    /** QuPath's own tools give verdicts and outlines too. A question would interrupt the drawing, and so waits for Enter. */
+    void followEdit() {
+        image.key = null
+        if (edited || !window.stage.showing)
+            return
+        edited = true
+        steps.run(false, { MitoTask.onUiThread { edited = false }; image.sync() }, this.&take)
+    }
+
+    boolean mayJudge() {
+        !steps.busy && !fault && !view.is_signed
+    }
+
+    List<Map> marked() {
+        page.pictures.collect { [id: it.figureId, x_px: it.xPx, y_px: it.yPx, mark: it.mark] }
+    }
+
+    void flip() {
+        mark(page.selected?.mark == 'rejected' || page.selected?.mark == 'unsure' ? 'confirmed' : 'rejected', false)
+    }
+
+    void mark(String mark, boolean moveOn) {
+        MitoPicture picture = page.selected
+        if (!mayJudge() || picture == null || !page.isSeen(picture))
+            return
+        def (id, was) = [picture.figureId, picture.mark]
+        undoing.push { setMark(id, was) }
+        setMark(id, mark)
+        if (moveOn)
+            page.move(1, 0)
+    }
+
+    void setMark(String id, String mark) {
+        MitoPicture picture = page.pictures.find { it.figureId == id }
+        picture?.mark = mark
+        page.select(picture)
+        if (!isPage || picture == null)
+            judge([(id): mark])
+    }
+
+    void accept() {
+        if (!mayJudge() || !page.showUnseen())
+            return
+        List<Map> accepted = marked()
+        judge(accepted.collectEntries { [it.id, it.mark] }, null) {
+            undoing.push { judge(accepted.collectEntries { [it.id, null] }, accepted) }
+        }
+    }
+
+    /** The next page is shown before the objects change, which takes QuPath longer. */
+    void judge(Map verdicts, List<Map> again = null, Closure then = {}) {
+        steps.run(true, { image.judge(verdicts) { Map reply -> MitoTask.onUiThread { take(reply, again) } } }, then)
     }
 
     void undo() {
-        verdicts.undo()?.with { select(it) }
+        if (mayJudge())
+            undoing.poll()?.call()
+    }
+
+    void goOn() {
+        goingOn = true
+        take([view: view])
+    }
+
+    void awaitClick(String what) {
+        clicking = clicking == what ? null : what
+        qupath.toolManager.selectedTool = PathTools.MOVE
+        window.redraw()
     }
 
     void click(MouseEvent event) {
-        if (!event.stillSincePress || event.button != MouseButton.PRIMARY || event.clickCount > 1)
+        List<Double> point = slide.pointAt(event.x, event.y)
+        if (!point || !clicking || !event.stillSincePress || event.button != MouseButton.PRIMARY || event.clickCount > 1 || fault)
             return
-        def point = view.viewer.componentPointToImagePoint(event.x, event.y, null, false)
-        PathObject listed = view.figureAt(point.x, point.y)
-        boolean isOnSlide = new java.awt.Rectangle(image.imageData.server.width, image.imageData.server.height).contains(point)
-        if (listed == null && window.adding.selected && isOnSlide) {
-            listed = verdicts.add(point.x, point.y)
-            order = [listed] + order
+        if (clicking == 'field') {
+            clicking = null
+            place(field_px: point)
+            return
         }
-        view.mark(selected = listed ?: selected)
-        redraw()
+        // Not through step(), which would drop a second click while the first is on its way.
+        steps.run(true, { image.sync(added_px: [point]) }) { Map reply ->
+            (reply.add + reply.change).find { it['properties'].metadata?.mitocount == 'figure' }?.with { Map added -> undoing.push { judge([(added.id): 'rejected']) } }
+            take(reply)
+        }
     }
 
-    PathObject next() {
-        order.find { !MitoVerdicts.of(it) }
+    void place(Map where) {
+        step(where) { showHotspot() }
     }
 
-    void sync() {
-        stale = syncing
-        if (syncing || !window.stage.showing)
-            return
-        syncing = true
-        Thread.startDaemon('mitocount') {
-            def answer
-            try {
-                answer = image.sync()
-            } catch (Exception e) {
-                answer = e
+    /** The area is part of the scheme, which belongs to the case. */
+    void countIn(double areaMm2) {
+        step(area_mm2: areaMm2) { image.choices.keepScheme(MitoChoices.caseOf(image.entry), it.result.scheme) }
+    }
+
+    void showHotspot() {
+        page.highlight(null)
+        view.fields?.find()?.with { slide.showBox(it.box_px) }
+    }
+
+    void showDensity() {
+        if (!window.density.selected)
+            slide.showDensity(null)
+        else if (image.key)
+            steps.run(false, { image.client.json('GET', "held/${image.key}/density") }) { Map density ->
+                window.density.text = "Density (at most ${Math.round(density.peak_per_mm2 as double)} per mm\u00b2)"
+                slide.showDensity(window.density.selected && window.stage.showing ? density : null)
             }
-            Platform.runLater { synced(answer) }
-        }
     }
 
-    void synced(answer) {
-        syncing = false
-        if (answer instanceof JsonObject) {
-            take(answer)
-        } else {
-            window.standing.text = 'Not up to date'
-            window.advice.text = "${answer.message?.replace('\n\n', ' ')} Your verdicts are kept."
-        }
-        if (stale)
-            sync()
+    void startTour() {
+        if (touring || !view.look_over.tour_px)
+            return
+        tour = tour?.centres == view.look_over.tour_px ? tour : new MitoTour(view.look_over)
+        touring = true
+        clicking = null
+        awaitClick('mitosis')
+        slide.showAround(tour.centres[tour.place], tour.sizeUm)
     }
 
-    void take(JsonObject answer) {
-        reply = answer
-        Map<String, PathObject> figures = image.figures().collectEntries { [it.getID().toString(), it] }
-        order = answer.getAsJsonArray('order').collect { figures.remove(it.asString) }.findAll() + figures.values()
-        pressing = bounds().get('next_figures')*.asString as Set
-        window.standing.text = answer.get('standing').asString.capitalize()
-        redraw()
-    }
-
-    JsonObject bounds() {
-        reply.getAsJsonObject('result').getAsJsonObject('bounds')
-    }
-
-    void redraw() {
-        def (counted, others) = MitoVerdicts.sides(order)
-        window.mitoses.show(counted, selected, pressing)
-        window.others.show(others, selected, pressing)
-        boolean isSettled = bounds().get('score_settled').asBoolean
-        window.back.visible = tour != null
-        window.forward.disable = !isSettled && !tour
-        window.forward.text = tour ? tour.forwardText() : 'Check hotspot and submit (Enter)'
-        window.advice.text = tour ? tour.advice() : !isSettled ? 'Judge the selected figure with 1 or 2, or drag it across. Orange ones decide the count, and come first.'
-                : bounds().get('count_settled').asBoolean ? 'Nothing is left to decide. Check the hotspot for missed figures, and submit.'
-                : 'You can submit now, with the count as a range, or go on for the exact count.'
-    }
-
-    void stepForward() {
-        if (tour?.isLast()) {
-            submit()
+    void stepTour(boolean forward) {
+        if (!forward)
+            tour.back()
+        else if (!tour.forward()) {
+            leave()
             return
         }
-        if (tour)
-            tour.step(1)
-        else
-            tour = new MitoTour(reply, view).tap { step(0) }
-        selected = null
-        window.adding.selected = true
-        redraw()
+        slide.showAround(tour.centres[tour.place], tour.sizeUm)
+        window.redraw()
     }
 
-    void stepBack() {
-        if (!tour.step(-1)) {
-            tour = null
-            window.adding.selected = false
-        }
-        select(tour ? null : next())
+    void endTour() {
+        touring = false
+        clicking = null
+        if (tour.seen && view.look_over.tour_px == tour.centres)
+            steps.run(true, { image.sync(looked_over: tour.share) }, this.&take)
     }
 
-    void submit() {
-        String reviewer = MitoForms.askReviewer()
-        if (reviewer) {
-            MitoTask.run('Submit', { image.sync(reviewer) }) { JsonObject answer ->
-                window.stage.close()
-                MitoViewer.showHotspot(qupath, image.imageData)
-                Dialogs.showMessageDialog('Submitted', answer.get('summary').asString)
-            }
+    /** Esc: out of the tour, or of waiting for a click. */
+    void leave() {
+        if (touring) {
+            endTour()
+            isPage ? page.select(page.selected ?: page.pictures[0]) : showHotspot()
         }
+        clicking = null
+        window.redraw()
+    }
+
+    void sign() {
+        if (!mayJudge() || !view.can_sign)
+            return
+        Map signature = MitoForms.askSignature(view.sign_text, isBlind, isAmendment)
+        if (signature)
+            steps.run(true, { image.sync(signature).tap { image.save() } }) { take(it); writeReport {}; MitoWorklist.refreshIfOpen() }
+    }
+
+    void amend() {
+        if (MitoQuestions.mayAmend(view.line))
+            step(amend: true)
+    }
+
+    void writeReport(Closure then) {
+        steps.run(true, { report ?: MitoReports.ofSlide(image) }) { Path path ->
+            report = path
+            window.written.text = "Report: ${path}"
+            window.redraw()
+            then(path)
+        }
+    }
+
+    void openReport() {
+        writeReport(MitoForms.&browse)
+    }
+
+    void copySentence() {
+        MitoForms.copy(sentence)
+        window.advice.text = 'Copied: ' + sentence
     }
 }

@@ -1,4 +1,7 @@
+import java.util.concurrent.Callable
 import java.util.concurrent.CancellationException
+import java.util.concurrent.ExecutionException
+import java.util.concurrent.FutureTask
 import javafx.application.Platform
 import javafx.geometry.Insets
 import javafx.scene.Scene
@@ -54,6 +57,19 @@ class MitoTask {
         }
     }
 
+    /** Waits for the work, and passes on its fault. */
+    static onUiThread(Closure work) {
+        if (QuPathGUI.instance == null || Platform.isFxApplicationThread())
+            return work()
+        def task = new FutureTask(work as Callable)
+        Platform.runLater(task)
+        try {
+            task.get()
+        } catch (ExecutionException e) {
+            throw e.cause
+        }
+    }
+
     static void guarded(Closure work) {
         try {
             work()
@@ -63,10 +79,15 @@ class MitoTask {
     }
 
     static void explain(Throwable e) {
-        if (e instanceof CancellationException)
-            return
-        if (!(e instanceof MitoError))
-            LoggerFactory.getLogger('mitocount').error('Unexpected fault', e)
-        Dialogs.showErrorMessage('Mitocount', e instanceof MitoError ? e.message : "Something went wrong (${e.getClass().simpleName}). View > Show log has the details.")
+        if (!(e instanceof CancellationException))
+            Dialogs.showErrorMessage('Mitocount', plain(e).message)
+    }
+
+    static MitoError plain(Throwable e) {
+        if (e instanceof MitoError)
+            return e
+        LoggerFactory.getLogger('mitocount').error('Unexpected fault', e)
+        e instanceof IOException ? new MitoError('a file cannot be read or written', 'Check its drive and permissions; View > Show log names it')
+                : new MitoError("something went wrong (${e.getClass().simpleName})", 'View > Show log has the details')
     }
 }

@@ -1,36 +1,30 @@
-import com.google.gson.JsonObject
-
 /** Leads the reviewer across the hotspot at high power, to add what the detector missed. */
 class MitoTour {
-    private final List<List<Double>> centres
-    private final List<Double> viewUm
-    private final MitoViewer view
-    private int place = 0
+    final List<List> centres
+    final List sizeUm
+    int place = 0, seen = 0
 
-    MitoTour(JsonObject reply, MitoViewer view) {
-        centres = reply.get('tour_px').collect { it*.asDouble }
-        viewUm = reply.get('tour_view_um')*.asDouble
-        this.view = view
+    MitoTour(Map lookOver) {
+        centres = lookOver.tour_px
+        sizeUm = lookOver.view_um
     }
 
-    /** False if there is no such view. */
-    boolean step(int steps) {
-        if (!(place + steps in 0..<centres.size()))
-            return false
-        place += steps
-        view.show(*centres[place], *viewUm)
-        true
+    /** False at the end. Only a view that the reviewer has passed counts as seen. */
+    boolean forward() {
+        seen = Math.max(seen, place + 1)
+        place = (place + 1) % centres.size()
+        place > 0
     }
 
-    boolean isLast() {
-        place >= centres.size() - 1
+    void back() {
+        place = Math.max(0, place - 1)
     }
 
-    String forwardText() {
-        isLast() ? 'Submit (Enter)' : 'Next view (Enter)'
+    double getShare() {
+        seen / centres.size()
     }
 
-    String advice() {
-        "Hotspot view ${place + 1} of ${centres.size()}. Click on any mitosis that has no ring."
+    String getAdvice() {
+        "View ${place + 1} of ${centres.size()}. In the slide, click any mitosis that has no green ring. Esc leaves."
     }
 }

@@ -1,64 +1,54 @@
 import groovy.transform.CompileStatic
 import qupath.lib.common.ColorTools
+import qupath.lib.images.ImageData
 import qupath.lib.objects.PathObject
-import qupath.lib.objects.PathObjects
 import qupath.lib.objects.classes.PathClass
 import qupath.lib.objects.hierarchy.PathObjectHierarchy
-import qupath.lib.regions.ImagePlane
-import qupath.lib.roi.ROIs
 
-/** Giving verdicts and taking them back. A verdict is an object's class, and so is saved with the image. */
+/** Our objects. A figure's class is its verdict, and so is saved with the image. */
+@CompileStatic
 class MitoVerdicts {
-    static final PathClass CONFIRMED = PathClass.fromString('Mitosis', ColorTools.packRGB(0, 200, 70))
-    static final PathClass REJECTED = PathClass.fromString('Not mitosis', ColorTools.packRGB(130, 130, 130))
-    private static final String UNREVIEWED = 'Mitosis (unreviewed)', CANDIDATE = 'Mitosis candidate'
+    static final Map<String, PathClass> CLASSES = [
+            confirmed: classOf('Mitosis', 0, 200, 70),
+            atypical : classOf('Mitosis: Atypical', 220, 0, 220),
+            unsure   : classOf('Unsure', 255, 130, 0),
+            rejected : classOf('Not mitosis', 130, 130, 130),
+            mitosis  : classOf('Mitosis (unreviewed)', 255, 214, 0),
+            candidate: classOf('Mitosis candidate', 0, 190, 255),
+    ]
 
-    PathObjectHierarchy hierarchy
-    private final Deque<List> history = new ArrayDeque<>()
-
-    @CompileStatic
-    static String of(PathObject figure) {
-        String name = figure.pathClass?.toString()
-        name in [null, UNREVIEWED, CANDIDATE] ? null : (figure.pathClass == CONFIRMED ? 'confirmed' : 'rejected')
+    static List<PathObject> figuresOf(ImageData imageData) {
+        imageData.hierarchy.detectionObjects.findAll { markOf(it) == 'figure' && it.getROI().isPoint() }.toList()
     }
 
-    /** The counted figures, and the others. */
-    @CompileStatic
-    static List<List<PathObject>> sides(List<PathObject> figures) {
-        List<PathObject> counted = [], others = []
-        for (PathObject figure : figures)
-            (isCounted(figure) ? counted : others).add(figure)
-        [counted, others]
+    static String markOf(PathObject object) {
+        object.hasMetadata() ? object.metadata.get('mitocount') : null
     }
 
-    @CompileStatic
-    static boolean isCounted(PathObject figure) {
-        CONFIRMED.equals(figure.pathClass) || UNREVIEWED.equals(figure.pathClass?.name)
-    }
-
-    void judge(PathObject figure, PathClass verdict) {
-        history.push([figure, figure.pathClass])
-        classify(figure, verdict)
-    }
-
-    PathObject add(double x, double y) {
-        def figure = PathObjects.createDetectionObject(ROIs.createPointsROI(x, y, ImagePlane.defaultPlane), CONFIRMED)
-        figure.metadata.putAll(['mitocount': 'figure', 'mitocount.format': '1'])
-        history.push([figure, REJECTED])  // deleting a figure is no verdict, so undoing rejects it
-        hierarchy.addObject(figure)
-        figure
-    }
-
-    /** The figure whose verdict was taken back, if any. */
-    PathObject undo() {
-        history.poll()?.with { step ->
-            classify(step[0], step[1])
-            step[0]
+    /** A change sets a figure's class and measurements, and never moves it. */
+    static void redraw(PathObjectHierarchy hierarchy, List<String> removed, List<PathObject> added, List<PathObject> changed, Closure<Boolean> mayTouch) {
+        Set<UUID> ids = (removed.collect { UUID.fromString(it) } + changed*.getID()).toSet()
+        Map<UUID, PathObject> shown = [:]
+        for (PathObject each : hierarchy.getAllObjects(false)) {
+            if (ids.contains(each.getID()) && mayTouch(each))
+                shown[each.getID()] = each
         }
+        List<PathObject> gone = removed.collect { shown[UUID.fromString(it)] }.findAll()
+        if (gone)
+            hierarchy.removeObjects(gone, true)
+        if (added)
+            hierarchy.addObjects(added)
+        List<PathObject> judged = changed.findAll { shown.containsKey(it.getID()) }.collect { PathObject model ->
+            PathObject figure = shown[model.getID()]
+            figure.pathClass = model.pathClass
+            figure.measurementList.putAll(model.measurementList)
+            figure
+        }
+        if (judged)
+            hierarchy.fireObjectClassificationsChangedEvent(MitoVerdicts, judged)
     }
 
-    void classify(PathObject figure, PathClass pathClass) {
-        figure.pathClass = pathClass
-        hierarchy.fireObjectClassificationsChangedEvent(this, [figure])
+    private static PathClass classOf(String name, int red, int green, int blue) {
+        PathClass.fromString(name, ColorTools.packRGB(red, green, blue))
     }
 }

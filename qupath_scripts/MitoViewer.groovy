@@ -1,22 +1,25 @@
+import java.awt.geom.Point2D
+import java.awt.geom.Rectangle2D
 import javafx.stage.Window
-import qupath.lib.gui.QuPathGUI
+import javax.imageio.ImageIO
 import qupath.lib.gui.viewer.QuPathViewer
-import qupath.lib.images.ImageData
-import qupath.lib.objects.PathObject
 
 /** Steers the viewer in a review. */
 class MitoViewer {
-    private static final double CLICK_UM = 7.5
+    private static final double HIGH_POWER_UM = 0.25, TOO_FAR_UM = 2  // a screen pixel
 
     final QuPathViewer viewer
     final MitoRings rings
-    Window gallery
+    Window window
     private final double umPerPx
     private final boolean showedDetections
+    private double usersZoom, ourZoom  // downsamples: for figures, and as we last set it to show an area
 
     MitoViewer(QuPathViewer viewer) {
         this.viewer = viewer
         umPerPx = viewer.imageData.server.pixelCalibration.averagedPixelSizeMicrons
+        ourZoom = viewer.downsampleFactor
+        usersZoom = ourZoom * umPerPx < TOO_FAR_UM ? ourZoom : HIGH_POWER_UM / umPerPx
         rings = MitoRings.of(viewer).tap { always = true }
         showedDetections = viewer.overlayOptions.showDetections
         viewer.overlayOptions.showDetections = false
@@ -25,48 +28,53 @@ class MitoViewer {
     void close() {
         rings.always = false
         rings.selected = null
+        showDensity(null)
         viewer.overlayOptions.showDetections = showedDetections
     }
 
-    static void showHotspot(QuPathGUI qupath, ImageData imageData) {
-        QuPathViewer viewer = qupath.allViewers.find { it.imageData.is(imageData) }
-        def roi = imageData.hierarchy.annotationObjects.find { it.metadata.mitocount == 'hotspot' }?.getROI()
-        if (viewer && roi) {
-            MitoRings.of(viewer)
-            viewer.setDownsampleFactor(1.15 * Math.max(roi.boundsWidth / viewer.view.width, roi.boundsHeight / viewer.view.height))
-            viewer.setCenterPixelLocation(roi.boundsX + roi.boundsWidth / 2, roi.boundsY + roi.boundsHeight / 2)
-        }
+    void showFigure(double x, double y) {
+        rings.selected = new Point2D.Double(x, y)
+        if (viewer.downsampleFactor == ourZoom)
+            viewer.downsampleFactor = usersZoom
+        ourZoom = Double.NaN
+        centre(x, y)
     }
 
-    void mark(PathObject figure) {
-        rings.selected = figure
+    /** `box` is x, y, width and height in pixels. */
+    void showBox(List box, double margin = 1.15) {
+        rings.selected = null
+        if (viewer.downsampleFactor != ourZoom)
+            usersZoom = viewer.downsampleFactor
+        viewer.downsampleFactor = margin * Math.max(box[2] / (viewer.view.width - hiddenWidth()), box[3] / viewer.view.height)
+        ourZoom = viewer.downsampleFactor
+        centre(box[0] + box[2] / 2, box[1] + box[3] / 2)
+    }
+
+    void showAround(List centrePx, List sizeUm) {
+        def (width, height) = sizeUm.collect { it / umPerPx }
+        showBox([centrePx[0] - width / 2, centrePx[1] - height / 2, width, height], 1.03)
+    }
+
+    void showDensity(Map density) {
+        rings.densityBox = density ? new Rectangle2D.Double(*density.box_px*.doubleValue()) : null
+        rings.density = density ? ImageIO.read(new ByteArrayInputStream(density.png.decodeBase64())) : null
         viewer.repaint()
     }
 
-    void show(PathObject figure) {
-        mark(figure)
-        centre(figure.getROI().centroidX, figure.getROI().centroidY, 1)
+    /** Null if it is off the slide. */
+    List<Double> pointAt(double screenX, double screenY) {
+        def point = viewer.componentPointToImagePoint(screenX, screenY, null, false)
+        new Rectangle2D.Double(0, 0, viewer.serverWidth, viewer.serverHeight).contains(point) ? [point.x, point.y] : null
     }
 
-    void show(double x, double y, double widthUm, double heightUm) {
-        mark(null)
-        centre(x, y, 1.05 / umPerPx * Math.max(widthUm / (viewer.view.width - hiddenWidth()), heightUm / viewer.view.height))
+    void centre(double x, double y) {
+        viewer.setCenterPixelLocation(x - hiddenWidth() * viewer.downsampleFactor / 2, y)
+        viewer.repaint()
     }
 
-    /** The figure in whose ring's middle a click fell. */
-    PathObject figureAt(double x, double y) {
-        def distance = { Math.hypot(it.getROI().centroidX - x, it.getROI().centroidY - y) * umPerPx }
-        rings.figuresIn(viewer.imageData).findAll { distance(it) <= CLICK_UM }.min(distance)
-    }
-
-    private void centre(double x, double y, double downsample) {
-        viewer.setDownsampleFactor(downsample)
-        viewer.setCenterPixelLocation(x - hiddenWidth() * downsample / 2, y)
-    }
-
-    /** Of the viewer's left side, under the gallery. Nothing that the reviewer must see may lie there. */
-    private double hiddenWidth() {
-        double hidden = gallery.x + gallery.width - viewer.view.localToScreen(0, 0).x
-        hidden > 0 && hidden < 0.6 * viewer.view.width ? hidden : 0
+    /** Of the viewer's left side, under our window. Nothing that the reviewer must see may lie there. */
+    double hiddenWidth() {
+        double left = viewer.view.localToScreen(0, 0).x, hidden = window.x + window.width - left
+        window.x < left + 100 && hidden > 0 && hidden < viewer.view.width - 200 ? hidden : 0
     }
 }

@@ -1,68 +1,147 @@
+import javafx.application.Platform
 import javafx.geometry.Insets
+import javafx.geometry.Pos
 import javafx.scene.Scene
-import javafx.scene.control.Button
-import javafx.scene.control.Label
-import javafx.scene.control.ToggleButton
-import javafx.scene.input.KeyCode
+import javafx.scene.control.*
 import javafx.scene.input.KeyEvent
 import javafx.scene.layout.*
+import javafx.scene.paint.Color
+import javafx.scene.shape.Circle
+import javafx.scene.shape.Rectangle
+import javafx.stage.Screen
 import javafx.stage.Stage
 
 /** The review window's layout and keys. What they do is MitoReview's business. */
 class MitoWindow {
-    final Stage stage = new Stage(title: 'Mitocount review')
-    final Label standing = new Label(style: '-fx-font-size: 17; -fx-font-weight: bold', wrapText: true, minHeight: Region.USE_PREF_SIZE)
-    final Label advice = new Label(wrapText: true, minHeight: 36, prefWidth: 520)
-    final ToggleButton adding = new ToggleButton(text: 'Add missed (A)', focusTraversable: false)
-    final Button back, forward
-    final MitoShelf mitoses, others
+    private static final Map<String, String> MARKS = ['1': 'confirmed', '2': 'rejected', '3': 'atypical', '4': 'unsure']
+    private static final Map<String, List<Integer>> ARROWS = [LEFT: [-1, 0], RIGHT: [1, 0], UP: [0, -1], DOWN: [0, 1]]
+    private static final Map<String, String> LEGEND = MitoPicture.WORDS + [mitosis: 'Not judged: likely', candidate: 'Not judged: unlikely']
 
-    MitoWindow(MitoReview review, MitoThumbnails thumbnails, Stage owner) {
-        mitoses = new MitoShelf('Mitoses', thumbnails, { review.judge(MitoVerdicts.CONFIRMED) })
-        others = new MitoShelf('Candidates and rejected', thumbnails, { review.judge(MitoVerdicts.REJECTED) })
-        [mitoses, others].each { it.onSelect = review.&select }
-        thumbnails.onLoaded = { mitoses.redraw(); others.redraw() }
-        back = button('Back', review.&stepBack)
-        forward = button('Check hotspot and submit', review.&stepForward).tap { style = '-fx-font-weight: bold' }
-        def judging = new HBox(6, button('Mitosis (1)', { review.judge(MitoVerdicts.CONFIRMED) }),
-                button('Not mitosis (2)', { review.judge(MitoVerdicts.REJECTED) }), button('Undo (Z)', review.&undo), adding)
-        def shelves = new HBox(8, mitoses, others)
-        VBox.setVgrow(shelves, Priority.ALWAYS)
-        def ending = new HBox(6, back, forward).tap { alignment = javafx.geometry.Pos.CENTER_RIGHT }
-        stage.scene = new Scene(new VBox(8, standing, advice, judging, shelves, ending).tap { padding = new Insets(10) })
-        stage.scene.addEventFilter(KeyEvent.KEY_PRESSED) { KeyEvent event -> press(review, event) }
+    final MitoReview review
+    final Stage stage = new Stage()
+    final Label line = text('-fx-font-size: 17; -fx-font-weight: bold'), notes = text(''), advice = text('')
+    final TextField written = new TextField(editable: false, focusTraversable: false)
+    final HBox offers = row(), tools = row(), ending = row().tap { alignment = Pos.CENTER_RIGHT }
+    final CheckBox density = new CheckBox(text: 'Density', focusTraversable: false)
+    final MenuButton fields = new MenuButton(text: 'Hotspot', focusTraversable: false)
+    Map<String, Closure> keys = [:]
+
+    MitoWindow(MitoReview review, Stage owner) {
+        this.review = review
+        density.onAction = { review.showDensity() }
+        def legend = row().tap { spacing = 12 }
+        LEGEND.each { kind, words -> legend.children << new Label(words, new Circle(radius: 5, fill: null, stroke: MitoPicture.colourOf(kind), strokeWidth: 2)) }
+        legend.children.addAll(new Label('Hotspot', new Rectangle(width: 12, height: 9, fill: null, stroke: Color.rgb(20, 50, 230), strokeWidth: 2)), density)
+        [notes, offers, written].each { it.managedProperty().bind(it.visibleProperty()) }
+        VBox.setVgrow(review.page.node, Priority.ALWAYS)
+        HBox.setHgrow(advice, Priority.ALWAYS)
+        advice.maxWidth = Double.MAX_VALUE
+        def last = row().tap { children.addAll(advice, ending) }
+        stage.scene = new Scene(new VBox(6, line, notes, offers, tools, review.page.node, legend, written, last).tap { padding = new Insets(8) })
+        stage.scene.addEventFilter(KeyEvent.ANY) { KeyEvent event -> press(event) }
         stage.initOwner(owner)
+        def screen = (Screen.getScreensForRectangle(owner.x, owner.y, owner.width, owner.height)[0] ?: Screen.primary).visualBounds
+        // Room for six pictures by four, and for the slide beside them.
+        stage.width = Math.max(730, Math.min(1060, 0.6 * screen.width))
+        stage.height = Math.min(900, screen.height - 60)
         def place = {
-            stage.x = owner.x
-            stage.y = owner.y + 90
+            stage.x = Math.max(screen.minX, owner.x)
+            stage.y = Math.max(screen.minY, Math.min(owner.y + 90, screen.maxY - stage.height))
         }
         place()
-        stage.onShown = { javafx.application.Platform.runLater(place) }  // some window managers ignore the first wish
-        stage.height = Math.max(480, owner.height - 100)
+        stage.onShown = { Platform.runLater(place) }  // some window managers ignore the first wish
+    }
+
+    void redraw() {
+        Map view = review.view, lookOver = view.look_over
+        keys = [SPACE: review.&flip, ESCAPE: review.&leave]
+        stage.title = "Mitocount: ${review.isBlind ? 'second reading' : 'review'} of ${review.image.name}"
+        line.text = view.line
+        line.opacity = review.fault ? 0.4 : 1
+        notes.text = (view.notes + (view.is_signed ? null : view.small_pieces?.text)).findAll().join('\n')
+        notes.visible = notes.text as boolean
+        offers.children.setAll(view.is_signed || review.isBlind ? [] : offersFor(view.small_pieces))
+        offers.visible = !offers.children.isEmpty()
+        written.visible = view.is_signed && written.text
+        tools.children.setAll(view.is_signed ? signedTools() : judgingTools())
+        advice.style = review.fault ? '-fx-text-fill: #c00000; -fx-font-weight: bold' : ''
+        List<Button> buttons
+        if (review.fault) {
+            advice.text = review.fault.code in ['signed', 'unknown_class', 'unscanned'] ? review.fault.reason + '.' : review.fault.line
+            buttons = [keyed('Go on', 'ENTER') { review.step([:]) }]
+        } else if (review.touring) {
+            advice.text = review.tour.advice
+            buttons = [keyed('Back', 'BACK_SPACE') { review.stepTour(false) }, keyed('Next view', 'ENTER') { review.stepTour(true) }]
+        } else if (view.is_signed) {
+            advice.text = 'Signed and locked.'
+            buttons = review.image.entry ? [keyed('Next slide', 'N') { MitoWorklist.openNext(review.qupath) }] : []
+            buttons += [keyed('Copy sentence', 'C', review.&copySentence), keyed('Open report', 'ENTER', review.&openReport)]
+        } else if (review.isPage) {
+            advice.text = 'Click the pictures that are marked wrongly, and accept the page.'
+            buttons = (view.can_sign ? [keyed('Sign now', 'S', review.&sign)] : []) + keyed('Accept page', 'ENTER', review.&accept)
+        } else {
+            advice.text = lookOver.offered ? lookOver.text : 'These are the figures in the hotspot. A click changes one.'
+            buttons = (view.further_page ? [keyed('Review more', 'M', review.&goOn)] : []) + keyed('Sign', 'ENTER', review.&sign)
+            keys.S = review.&sign
+        }
+        if (review.clicking && !review.touring && !review.fault)
+            advice.text = "In the slide, click ${review.clicking == 'field' ? 'the middle of the area to count' : 'each missed mitosis'}. Esc leaves."
+        buttons.last().style = '-fx-font-weight: bold'
+        ending.children.setAll(buttons)
+    }
+
+    List<Button> offersFor(Map small) {
+        (small?.can_pool ? [MitoForms.button('Add the pieces together') { review.step(pool: true) }] : []) +
+                (small?.area_mm2 ? [MitoForms.button("Count in ${small.area_mm2} mm\u00b2") { review.countIn(small.area_mm2) }] : [])
+    }
+
+    List judgingTools() {
+        Map view = review.view
+        def item = { String text, Closure action -> new MenuItem(text).tap { onAction = { MitoTask.guarded(action) } } }
+        fields.items.setAll(view.fields.indexed().collect { int rank, Map field ->
+            rank ? item("Count in ${field.label.uncapitalize()} (${field.count})") { review.place(field_px: field.centre_px) } : item('Show it', review.&showHotspot)
+        })
+        fields.items << item('Place it by a click') { review.awaitClick('field') }
+        if (view.is_placed)
+            fields.items << item('Let mitocount choose') { review.place(free_field: true) }
+        MARKS.collect { key, mark -> keyed(MitoPicture.WORDS[mark], key) { review.mark(mark, true) } } + [
+                keyed('Undo', 'Z', review.&undo),
+                keyed('Add missed', 'A') { review.awaitClick('mitosis') },
+                keyed('Look over', 'L', review.&startTour).tap { style = view.look_over.offered ? '-fx-font-weight: bold' : '' },
+                fields]
+    }
+
+    List signedTools() {
+        [MitoForms.button('Amend...', review.&amend), MitoForms.button('Second reading...') { review.step(second_reading: true) }]
+    }
+
+    Button keyed(String text, String key, Closure action) {
+        keys[key] = action
+        MitoForms.button("${text} (${key == 'BACK_SPACE' ? 'Backspace' : key.toLowerCase().capitalize()})", action)
     }
 
     /** Also given the viewer's keys, since a click there takes the focus. */
-    void press(MitoReview review, KeyEvent event) {
-        switch (event.code) {
-            case [KeyCode.DIGIT1, KeyCode.NUMPAD1] -> review.judge(MitoVerdicts.CONFIRMED)
-            case [KeyCode.DIGIT2, KeyCode.NUMPAD2] -> review.judge(MitoVerdicts.REJECTED)
-            case KeyCode.Z -> review.undo()
-            case KeyCode.A -> adding.fire()
-            case KeyCode.ENTER -> forward.fire()
-            case KeyCode.LEFT -> review.move(-1)
-            case KeyCode.RIGHT -> review.move(1)
-            case KeyCode.UP -> review.move(-MitoShelf.COLUMNS)
-            case KeyCode.DOWN -> review.move(MitoShelf.COLUMNS)
-        }
-        if (isOurs(event))
+    void press(KeyEvent event, boolean inViewer = false) {
+        String key = event.code.name().replaceFirst('DIGIT|NUMPAD', '')
+        boolean isFresh = MitoKeys.isFresh(event)
+        if (event.shortcutDown || event.altDown || (inViewer && key == 'SPACE'))  // QuPath pans with it
+            return
+        if (ARROWS[key] && !inViewer) {
             event.consume()
+            if (event.eventType == KeyEvent.KEY_PRESSED)
+                review.page.move(*ARROWS[key])
+        } else if (keys[key]) {
+            event.consume()
+            if (isFresh)
+                MitoTask.guarded(keys[key])
+        }
     }
 
-    static boolean isOurs(KeyEvent event) {
-        event.code.arrowKey || event.code.name() in ['DIGIT1', 'NUMPAD1', 'DIGIT2', 'NUMPAD2', 'Z', 'A', 'ENTER']
+    static Label text(String style) {
+        new Label(style: style, wrapText: true, minHeight: Region.USE_PREF_SIZE)
     }
 
-    static Button button(String text, Closure action) {
-        new Button(text: text, focusTraversable: false).tap { onAction = { MitoTask.guarded(action) } }
+    static HBox row() {
+        new HBox(spacing: 6, alignment: Pos.CENTER_LEFT)
     }
 }
