@@ -5,7 +5,7 @@ import java.time.Duration
 
 /** The server's client. */
 class MitoClient {
-    static final int API_VERSION = 1
+    static final int API_VERSION = 1, MENU_VERSION = 2
     // The server's own remedies name options of the command line.
     private static final Map<String, String> REMEDIES = [
             signed       : 'Undo the change, or choose Mitocount > Review to amend it',
@@ -38,7 +38,7 @@ class MitoClient {
         if (json('GET', 'health').api_version != API_VERSION)
             throw otherVersion()
         Map about = json('GET', 'about')
-        if (about.version.startsWith('0.2.'))  // it has none of the window's routes
+        if (about.menu_version && about.menu_version != MENU_VERSION)
             throw otherVersion()
         about
     }

@@ -102,14 +102,26 @@ class MitoImage {
 
     /** A page's verdicts, by the route on which nothing else travels. `early` gets the reply before the objects change. */
     Map judge(Map verdicts, Closure early = {}) {
+        Map reply = key && !amending ? judgedAsHeld(verdicts) : null
+        boolean wasHeld = reply != null
+        reply = reply ?: sync(verdicts: verdicts)
         try {
-            if (key && !amending)
-                return client.json('POST', "held/${key}/verdicts", [verdicts: verdicts]).tap { Map reply -> early(reply); apply(reply, null) { true } }
+            early(reply)
+        } finally {
+            if (wasHeld)
+                apply(reply, null) { true }
+        }
+        reply
+    }
+
+    Map judgedAsHeld(Map verdicts) {
+        try {
+            client.json('POST', "held/${key}/verdicts", [verdicts: verdicts])
         } catch (MitoError e) {
             if (e.code != 'not_held')
                 throw e
+            null
         }
-        sync(verdicts: verdicts).tap(early)
     }
 
     void apply(Map reply, String newResult, Closure<Boolean> isUntouched) {

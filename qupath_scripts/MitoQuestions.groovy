@@ -37,16 +37,16 @@ class MitoQuestions {
     }
 
     static boolean answer(MitoImage image, MitoError e) {
-        switch (e.code) {
-            case 'unknown_class' -> image.choices.keepClassRoles(MitoTask.onUiThread { askRoles(e.labels) })
-            case 'signed' -> {
-                image.amending = MitoTask.onUiThread { mayAmend(e.reason + '.') }
-                if (!image.amending)
-                    restore(image)
-            }
-            case 'unscanned' -> image.count(image.outline(image.selectedBefore()), [:])
-            default -> { return false }
-        }
+        if (e.code == 'unknown_class')
+            image.choices.keepClassRoles(MitoTask.onUiThread { askRoles(e.labels) })
+        else if (e.code == 'unscanned')
+            image.count(image.outline(image.selectedBefore()), [:])
+        else if (e.code != 'signed')
+            return false
+        else if (MitoTask.onUiThread { mayAmend(e.reason + '.') })
+            image.amending = true
+        else
+            restore(image)
         true
     }
 

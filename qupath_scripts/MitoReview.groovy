@@ -94,9 +94,9 @@ class MitoReview {
         boolean isSamePage = isPage && next*.id.toSet() == page.pictures*.figureId.toSet(), wasPage = isPage || !page.pictures
         isPage = next as boolean
         goingOn &= isPage
-        if (touring && (isPage && !wasPage || view.look_over.tour_px != tour.centres))
+        if (touring && (isPage && !wasPage || !tour.covers(view)))
             endTour()  // an added mitosis has moved the hotspot, or brought more to judge
-        page.show(isSamePage ? marked() : next ?: view.judged, isSamePage || !(isPage || wasPage))
+        page.show(isSamePage ? marked() : next ?: view.judged, isSamePage || (!isPage && (!wasPage || view.judged*.id.containsAll(page.pictures*.figureId))))
         if (isPage && !isSamePage && !clicking)
             page.select(page.pictures[0])
         else if (!isPage && wasPage && !clicking)
@@ -219,7 +219,9 @@ class MitoReview {
         }
         // Not through step(), which would drop a second click while the first is on its way.
         steps.run(true, { image.sync(added_px: [point]) }) { Map reply ->
-            (reply.add + reply.change).find { it['properties'].metadata?.mitocount == 'figure' }?.with { Map added -> undoing.push { judge([(added.id): 'rejected']) } }
+            String added = MitoJson.objects(reply.add + reply.change).find { MitoVerdicts.markOf(it) == 'figure' }?.getID()
+            if (added)
+                undoing.push { judge([(added): 'rejected']) }  // deleting a figure is no verdict
             take(reply)
         }
     }
@@ -235,7 +237,7 @@ class MitoReview {
 
     void showHotspot() {
         page.highlight(null)
-        view.fields?.find()?.with { slide.showBox(it.box_px) }
+        slide.showBox(view.fields[0].box_px)
     }
 
     void showDensity() {
@@ -251,7 +253,7 @@ class MitoReview {
     void startTour() {
         if (touring || !view.look_over.tour_px)
             return
-        tour = tour?.centres == view.look_over.tour_px ? tour : new MitoTour(view.look_over)
+        tour = tour?.covers(view) ? tour : new MitoTour(view)
         touring = true
         clicking = null
         awaitClick('mitosis')
@@ -272,7 +274,7 @@ class MitoReview {
     void endTour() {
         touring = false
         clicking = null
-        if (tour.seen && view.look_over.tour_px == tour.centres)
+        if (tour.seen && tour.covers(view))
             steps.run(true, { image.sync(looked_over: tour.share) }, this.&take)
     }
 
@@ -291,7 +293,7 @@ class MitoReview {
             return
         Map signature = MitoForms.askSignature(view.sign_text, isBlind, isAmendment)
         if (signature)
-            steps.run(true, { image.sync(signature).tap { image.save() } }) { take(it); writeReport {}; MitoWorklist.refreshIfOpen() }
+            steps.run(true, { Map reply = image.sync(signature); image.save(); reply }) { take(it); writeReport {}; MitoWorklist.refreshIfOpen() }
     }
 
     void amend() {

@@ -53,7 +53,7 @@ class MitoRings implements PathOverlay {
         double radius = Math.max(RADIUS_UM / umPerPx, 4 * downsample)
         boolean isLowPower = downsample * umPerPx > LOW_POWER_UM
         def clip = graphics.clipBounds, faint = MitoVerdicts.CLASSES.subMap(['candidate', 'rejected']).values()
-        graphics.stroke = new BasicStroke((float) (2 * downsample))
+        graphics.stroke = new BasicStroke((float) ((isLowPower ? 2 : 3) * downsample))
         for (PathObject figure : figuresIn(imageData)) {
             def ring = ring(figure.getROI().centroidX, figure.getROI().centroidY, radius)
             if ((clip == null || ring.intersects(clip)) && !(isLowPower && faint.contains(figure.pathClass))) {

@@ -1,12 +1,20 @@
 /** Leads the reviewer across the hotspot at high power, to add what the detector missed. */
 class MitoTour {
+    private static final double NUDGE = 0.08
+
     final List<List> centres
-    final List sizeUm
+    final List sizeUm, box
     int place = 0, seen = 0
 
-    MitoTour(Map lookOver) {
-        centres = lookOver.tour_px
-        sizeUm = lookOver.view_um
+    MitoTour(Map view) {
+        centres = view.look_over.tour_px
+        sizeUm = view.look_over.view_um
+        box = view.fields[0].box_px
+    }
+
+    /** An added mitosis can nudge the hotspot, which is no reason to start again. */
+    boolean covers(Map view) {
+        (0..3).every { Math.abs(view.fields[0].box_px[it] - box[it]) <= NUDGE * Math.max(box[2], box[3]) }
     }
 
     /** False at the end. Only a view that the reviewer has passed counts as seen. */

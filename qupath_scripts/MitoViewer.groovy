@@ -12,7 +12,7 @@ class MitoViewer {
     final MitoRings rings
     Window window
     private final double umPerPx
-    private final boolean showedDetections
+    private final boolean showedDetections, showedNames
     private double usersZoom, ourZoom  // downsamples: for figures, and as we last set it to show an area
 
     MitoViewer(QuPathViewer viewer) {
@@ -22,7 +22,9 @@ class MitoViewer {
         usersZoom = ourZoom * umPerPx < TOO_FAR_UM ? ourZoom : HIGH_POWER_UM / umPerPx
         rings = MitoRings.of(viewer).tap { always = true }
         showedDetections = viewer.overlayOptions.showDetections
+        showedNames = viewer.overlayOptions.showNames
         viewer.overlayOptions.showDetections = false
+        viewer.overlayOptions.showNames = false  // the hotspot's name would be a second count beside the window's
     }
 
     void close() {
@@ -30,6 +32,7 @@ class MitoViewer {
         rings.selected = null
         showDensity(null)
         viewer.overlayOptions.showDetections = showedDetections
+        viewer.overlayOptions.showNames = showedNames
     }
 
     void showFigure(double x, double y) {

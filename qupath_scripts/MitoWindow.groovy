@@ -32,7 +32,7 @@ class MitoWindow {
         def legend = row().tap { spacing = 12 }
         LEGEND.each { kind, words -> legend.children << new Label(words, new Circle(radius: 5, fill: null, stroke: MitoPicture.colourOf(kind), strokeWidth: 2)) }
         legend.children.addAll(new Label('Hotspot', new Rectangle(width: 12, height: 9, fill: null, stroke: Color.rgb(20, 50, 230), strokeWidth: 2)), density)
-        [notes, offers, written].each { it.managedProperty().bind(it.visibleProperty()) }
+        [offers, written].each { it.managedProperty().bind(it.visibleProperty()) }
         VBox.setVgrow(review.page.node, Priority.ALWAYS)
         HBox.setHgrow(advice, Priority.ALWAYS)
         advice.maxWidth = Double.MAX_VALUE
@@ -58,8 +58,8 @@ class MitoWindow {
         stage.title = "Mitocount: ${review.isBlind ? 'second reading' : 'review'} of ${review.image.name}"
         line.text = view.line
         line.opacity = review.fault ? 0.4 : 1
-        notes.text = (view.notes + (view.is_signed ? null : view.small_pieces?.text)).findAll().join('\n')
-        notes.visible = notes.text as boolean
+        List<String> lines = view.small_pieces && !view.is_signed ? [view.small_pieces.text, *view.notes] : view.notes
+        notes.text = [lines[0] ?: ' ', lines.drop(1).join(' ') ?: ' '].join('\n')  // always two, so that the pictures do not jump
         offers.children.setAll(view.is_signed || review.isBlind ? [] : offersFor(view.small_pieces))
         offers.visible = !offers.children.isEmpty()
         written.visible = view.is_signed && written.text
