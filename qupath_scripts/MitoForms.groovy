@@ -94,7 +94,6 @@ class MitoForms {
         def yes = new ButtonType(agree, ButtonBar.ButtonData.OK_DONE)
         def dialog = Dialogs.builder().title(title).content(grid).buttons(yes, ButtonType.CANCEL).build()
         dialog.dialogPane.lookupButton(yes).disableProperty().bind(Bindings.createBooleanBinding({ needed.any { !it.value?.trim() } }, needed as ObservableValue[]))
-        MitoKeys.ignoreHeldEnter(dialog.dialogPane)
         Platform.runLater { rows*.getAt(1).find { it.focusTraversable }?.requestFocus() }
         dialog.showAndWait().orElse(null) == yes
     }

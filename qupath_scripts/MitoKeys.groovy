@@ -1,26 +1,36 @@
-import javafx.event.EventTarget
+import javafx.application.Platform
 import javafx.scene.input.KeyCode
 import javafx.scene.input.KeyEvent
 
-/** Tells a fresh press from the repeats of a held key, even as the focus passes from one window to another. */
+/** Tells a fresh press from the repeats of a held key. */
 class MitoKeys {
-    private static final long LONGEST_REPEAT_MS = 2500  // after this, a release went to a window that we do not watch
-    private static final Map<KeyCode, Long> DOWN = [:]
+    private static final long LONGEST_REPEAT_MS = 2500  // after this, the release went to another window
 
-    static boolean isFresh(KeyEvent event) {
-        if (event.eventType == KeyEvent.KEY_RELEASED)
-            DOWN.remove(event.code)
-        if (event.eventType != KeyEvent.KEY_PRESSED)
-            return false
-        long now = System.currentTimeMillis()
-        now - (DOWN.put(event.code, now) ?: 0) > LONGEST_REPEAT_MS
+    final Map<KeyCode, Long> down = [:]
+    KeyCode pressing
+    Map<KeyCode, Closure> onRelease = [:]
+
+    /** Runs the action for a fresh press, and for nothing else. */
+    void hear(KeyEvent event, Closure action) {
+        if (event.eventType == KeyEvent.KEY_RELEASED) {
+            down.remove(event.code)
+            if (onRelease[event.code])
+                Platform.runLater(onRelease.remove(event.code))
+        } else if (event.eventType == KeyEvent.KEY_PRESSED) {
+            long now = System.currentTimeMillis()
+            if (now - (down.put(event.code, now) ?: 0) > LONGEST_REPEAT_MS && action) {
+                pressing = event.code
+                MitoTask.guarded(action)
+                pressing = null
+            }
+        }
     }
 
-    /** So that an Enter that opened a dialog does not also answer it. */
-    static void ignoreHeldEnter(EventTarget target) {
-        target.addEventFilter(KeyEvent.ANY) { KeyEvent event ->
-            if (event.code == KeyCode.ENTER && !isFresh(event))
-                event.consume()
-        }
+    /** So that the key that opens a dialog does not also answer it. */
+    void afterRelease(Closure work) {
+        if (pressing)
+            onRelease[pressing] = { MitoTask.guarded(work) }
+        else
+            work()
     }
 }

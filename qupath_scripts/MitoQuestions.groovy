@@ -1,4 +1,5 @@
 import java.util.concurrent.CancellationException
+import javafx.application.Platform
 import javafx.scene.control.ButtonBar
 import javafx.scene.control.ButtonType
 import javafx.scene.control.ComboBox
@@ -57,11 +58,13 @@ class MitoQuestions {
     }
 
     static boolean mayAmend(String reason) {
-        def amend = new ButtonType('Amend', ButtonBar.ButtonData.OTHER)
-        // Neither button takes Enter, which the reviewer presses all the time.
-        Dialogs.builder().title('Amend the signed result?').buttons(amend, new ButtonType('Keep it as signed', ButtonBar.ButtonData.CANCEL_CLOSE))
-                .contentText("${reason}\n\nAn amended result must be signed again. The signed version and its report are kept.")
-                .showAndWait().orElse(null) == amend
+        def (amend, keep) = [new ButtonType('Amend', ButtonBar.ButtonData.OTHER), new ButtonType('Keep it as signed', ButtonBar.ButtonData.CANCEL_CLOSE)]
+        def dialog = Dialogs.builder().title('Amend the signed result?').buttons(amend, keep)
+                .contentText("${reason}\n\nAn amended result must be signed again. The signed version and its report are kept.").build()
+        // Enter, which the reviewer presses all the time, must not amend.
+        dialog.dialogPane.lookupButton(keep).defaultButton = true
+        dialog.onShown = { Platform.runLater { dialog.dialogPane.lookupButton(keep).requestFocus() } }
+        dialog.showAndWait().orElse(null) == amend
     }
 
     static Map askRoles(List<String> labels) {

@@ -118,7 +118,6 @@ class MitoReview {
         isAmendment = !isBlind && reply.result.earlier_submissions
         sentence = reply.sentence
         report = null
-        window.written.text = ''
     }
 
     /** A null fault is a question that the user declined. */
@@ -304,7 +303,6 @@ class MitoReview {
     void writeReport(Closure then) {
         steps.run(true, { report ?: MitoReports.ofSlide(image) }) { Path path ->
             report = path
-            window.written.text = "Report: ${path}"
             window.redraw()
             then(path)
         }
@@ -316,6 +314,6 @@ class MitoReview {
 
     void copySentence() {
         MitoForms.copy(sentence)
-        window.advice.text = 'Copied: ' + sentence
+        window.advice.text = 'The sentence is copied.'
     }
 }

@@ -24,6 +24,7 @@ class MitoWindow {
     final HBox offers = row(), tools = row(), ending = row().tap { alignment = Pos.CENTER_RIGHT }
     final CheckBox density = new CheckBox(text: 'Density', focusTraversable: false)
     final MenuButton fields = new MenuButton(text: 'Hotspot', focusTraversable: false)
+    final MitoKeys keyboard = new MitoKeys()
     Map<String, Closure> keys = [:]
 
     MitoWindow(MitoReview review, Stage owner) {
@@ -32,12 +33,13 @@ class MitoWindow {
         def legend = row().tap { spacing = 12 }
         LEGEND.each { kind, words -> legend.children << new Label(words, new Circle(radius: 5, fill: null, stroke: MitoPicture.colourOf(kind), strokeWidth: 2)) }
         legend.children.addAll(new Label('Hotspot', new Rectangle(width: 12, height: 9, fill: null, stroke: Color.rgb(20, 50, 230), strokeWidth: 2)), density)
-        [offers, written].each { it.managedProperty().bind(it.visibleProperty()) }
+        offers.managedProperty().bind(offers.visibleProperty())
+        HBox.setHgrow(written, Priority.ALWAYS)
         VBox.setVgrow(review.page.node, Priority.ALWAYS)
         HBox.setHgrow(advice, Priority.ALWAYS)
         advice.maxWidth = Double.MAX_VALUE
         def last = row().tap { children.addAll(advice, ending) }
-        stage.scene = new Scene(new VBox(6, line, notes, offers, tools, review.page.node, legend, written, last).tap { padding = new Insets(8) })
+        stage.scene = new Scene(new VBox(6, line, notes, offers, tools, review.page.node, legend, last).tap { padding = new Insets(8) })
         stage.scene.addEventFilter(KeyEvent.ANY) { KeyEvent event -> press(event) }
         stage.initOwner(owner)
         def screen = (Screen.getScreensForRectangle(owner.x, owner.y, owner.width, owner.height)[0] ?: Screen.primary).visualBounds
@@ -62,13 +64,13 @@ class MitoWindow {
         notes.text = [lines[0] ?: ' ', lines.drop(1).join(' ') ?: ' '].join('\n')  // always two, so that the pictures do not jump
         offers.children.setAll(view.is_signed || review.isBlind ? [] : offersFor(view.small_pieces))
         offers.visible = !offers.children.isEmpty()
-        written.visible = view.is_signed && written.text
         tools.children.setAll(view.is_signed ? signedTools() : judgingTools())
         advice.style = review.fault ? '-fx-text-fill: #c00000; -fx-font-weight: bold' : ''
+        Closure sign = { keyboard.afterRelease(review.&sign) }
         List<Button> buttons
         if (review.fault) {
             advice.text = review.fault.code in ['signed', 'unknown_class', 'unscanned'] ? review.fault.reason + '.' : review.fault.line
-            buttons = [keyed('Go on', 'ENTER') { review.step([:]) }]
+            buttons = [keyed('Go on', 'ENTER') { keyboard.afterRelease { review.step([:]) } }]
         } else if (review.touring) {
             advice.text = review.tour.advice
             buttons = [keyed('Back', 'BACK_SPACE') { review.stepTour(false) }, keyed('Next view', 'ENTER') { review.stepTour(true) }]
@@ -78,11 +80,11 @@ class MitoWindow {
             buttons += [keyed('Copy sentence', 'C', review.&copySentence), keyed('Open report', 'ENTER', review.&openReport)]
         } else if (review.isPage) {
             advice.text = 'Click the pictures that are marked wrongly, and accept the page.'
-            buttons = (view.can_sign ? [keyed('Sign now', 'S', review.&sign)] : []) + keyed('Accept page', 'ENTER', review.&accept)
+            buttons = (view.can_sign ? [keyed('Sign now', 'S', sign)] : []) + keyed('Accept page', 'ENTER', review.&accept)
         } else {
             advice.text = lookOver.offered ? lookOver.text : 'These are the figures in the hotspot. A click changes one.'
-            buttons = (view.further_page ? [keyed('Review more', 'M', review.&goOn)] : []) + keyed('Sign', 'ENTER', review.&sign)
-            keys.S = review.&sign
+            buttons = (view.further_page ? [keyed('Review more', 'M', review.&goOn)] : []) + keyed('Sign', 'ENTER', sign)
+            keys.S = sign
         }
         if (review.clicking && !review.touring && !review.fault)
             advice.text = "In the slide, click ${review.clicking == 'field' ? 'the middle of the area to count' : 'each missed mitosis'}. Esc leaves."
@@ -112,7 +114,8 @@ class MitoWindow {
     }
 
     List signedTools() {
-        [MitoForms.button('Amend...', review.&amend), MitoForms.button('Second reading...') { review.step(second_reading: true) }]
+        [MitoForms.button('Amend...', review.&amend), MitoForms.button('Second reading') { review.step(second_reading: true) }] +
+                (review.report ? [new Label('Report:'), written.tap { text = review.report.toString() }] : [])
     }
 
     Button keyed(String text, String key, Closure action) {
@@ -123,18 +126,12 @@ class MitoWindow {
     /** Also given the viewer's keys, since a click there takes the focus. */
     void press(KeyEvent event, boolean inViewer = false) {
         String key = event.code.name().replaceFirst('DIGIT|NUMPAD', '')
-        boolean isFresh = MitoKeys.isFresh(event)
-        if (event.shortcutDown || event.altDown || (inViewer && key == 'SPACE'))  // QuPath pans with it
-            return
-        if (ARROWS[key] && !inViewer) {
+        boolean isOurs = !event.shortcutDown && !event.altDown && !(inViewer && (ARROWS[key] || key == 'SPACE'))  // QuPath pans with those
+        if (isOurs && (ARROWS[key] || keys[key]))
             event.consume()
-            if (event.eventType == KeyEvent.KEY_PRESSED)
-                review.page.move(*ARROWS[key])
-        } else if (keys[key]) {
-            event.consume()
-            if (isFresh)
-                MitoTask.guarded(keys[key])
-        }
+        if (isOurs && ARROWS[key] && event.eventType == KeyEvent.KEY_PRESSED)
+            review.page.move(*ARROWS[key])
+        keyboard.hear(event, isOurs ? keys[key] : null)
     }
 
     static Label text(String style) {
