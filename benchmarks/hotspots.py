@@ -1,10 +1,9 @@
-"""The hotspot methods on real detections and on many points, and the length of a guided review."""
+"""The hotspot methods on real detections and on many points, and the false alarms that they gather."""
 
 import csv
 import statistics
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import shapely
@@ -12,17 +11,17 @@ import shapely
 import mitocount
 from common import DATA, run
 from mitocount.base.frames import PixelSize
+from mitocount.hotspots.search import Search
+from mitocount.hotspots.settings import SearchSettings
+from mitocount.scoring.false_alarms import most_false_alarms
 from mitocount.scoring.points import read_points
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from made import result_of
 
 ROWS = list(csv.DictReader((DATA / "detections/reference.csv").read_text().splitlines()))
 PATHS = [DATA / "detections" / f"{row['slide']}.csv" for row in ROWS]
 
 
 def points(path, least):
-    xy, scores = read_points(path, PixelSize.given(0.25))
+    xy, scores = read_points(path, PixelSize.given(0.25), min_score=least)
     return xy[scores >= least], scores[scores >= least]
 
 
@@ -58,41 +57,30 @@ def growth():
             print(f"{method}, {count} figures: {time.perf_counter() - start:.2f} s")
 
 
-def review(strictness):
-    to_score, to_count, everything, slowest = [], [], [], []
-    for path in PATHS:
-        xy, scores = points(path, 0.2)
-        tumor = shapely.concave_hull(shapely.multipoints(xy), 0.3).buffer(400)
-        size = tuple(int(side) + 1 for side in tumor.bounds[2:])
-        result = result_of(np.column_stack([xy, scores]), size=size, mpp=0.25, tumor=tumor)
-        rng = np.random.default_rng(0)
-        truth = {
-            f.id: "confirmed" if rng.random() < strictness * f.score else "rejected" for f in result.figures
-        }
-        full, times, settled = mitocount.apply_verdicts(result, truth), [], None
-        while True:
-            if settled is None and result.bounds.score_settled:
-                settled = len(times)
-                assert mitocount.submit(result, "simulated").score == full.score
-            if result.bounds.count_settled:
-                break
-            first, start = result.bounds.next_figures[0], time.perf_counter()
-            result = mitocount.apply_verdicts(result, {first: truth[first]})
-            times.append(time.perf_counter() - start)
-        assert result.bounds.lower == full.count
-        to_score.append(settled), to_count.append(len(times)), everything.append(len(truth))
-        slowest.append((len(truth), statistics.median(times), np.quantile(times, 0.95)))
-    figures, median, high = max(slowest)
-    print(
-        f"reviewer at {strictness}: median verdicts {statistics.median(to_score)} "
-        f"(at most {max(to_score)}) for the "
-        f"score, {statistics.median(to_count)} for the count, {statistics.median(everything)} for all; "
-        f"with {figures} figures a verdict takes {median * 1000:.0f} ms, "
-        f"{high * 1000:.0f} ms at the 95th percentile"
-    )
+def command():
+    arguments = ("hotspot", DATA / "slides/midog-094.csv", "--mpp", 0.229)
+    print(f"the command on 125 points: {statistics.median(run(*arguments)[0] for _ in range(5)):.2f} s")
+
+
+def false_alarms():
+    rng = np.random.default_rng(1)
+    for method, size_mm in (
+        ("field", (2, 2)),
+        ("field", (5, 5)),
+        ("field", (10, 10)),
+        ("field", (15, 0.8)),
+        ("hull", (4, 4)),
+    ):
+        size_um, area_mm2 = np.multiply(size_mm, 1000), np.prod(size_mm)
+        search = Search(SearchSettings(method=method), 2e6, shapely.box(0, 0, *size_um))
+        for rate in (0.5, 4, 12):
+            slides = (rng.uniform(0, size_um, (rng.poisson(rate * area_mm2), 2)) for _ in range(400))
+            counts = np.array([len(search.hotspots(xy, np.ones(len(xy)))[0].members) for xy in slides])
+            most = most_false_alarms(rate, area_mm2, 2, method)
+            print(f"{method} in {size_mm} mm, {rate} per mm²: over {most} on {np.mean(counts > most):.1%}")
 
 
 if __name__ == "__main__":
-    parts = {"hull": hull, "growth": growth, "review": lambda: (review(1.0), review(0.6))}
+    parts = {"hull": hull, "growth": growth, "command": command, "false_alarms": false_alarms}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -8,6 +8,7 @@ import time
 from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 import shapely
 from scipy.special import expit, logit
@@ -19,7 +20,6 @@ from mitocount.datasets.dataset import read_samples
 from mitocount.figures.figure import positions_px
 from mitocount.figures.matching import HIT_RADIUS_UM, match_points
 from mitocount.models.folder import load_model
-from mitocount.results.paging import next_page
 from mitocount.review.view import view_of
 from mitocount.scoring.points import read_points
 
@@ -74,7 +74,7 @@ def judge(result, ids, true):
 def review(result, true):
     """The signed result, and the pages that were foretold before each page."""
     foretold = []
-    while page := next_page(result):
+    while page := mitocount.next_page(result):
         foretold.append(result.paging.pages_left)
         result = judge(result, page, true)
     return mitocount.submit(result, "simulated"), foretold
@@ -110,11 +110,18 @@ def report(name, rows):
     )
 
 
+def mosaic():
+    """5 mm² of real breast cancers, which a reviewer who rejects everything takes for a quiet slide."""
+    frames = (cv2.imread(each)[:, :, ::-1] for each in sorted((DATA / "tissue-tcga/brca-m2c").glob("*.jpg")))
+    tiles = [each[:450, :450] for each in frames if min(each.shape[:2]) >= 450]
+    return np.vstack([np.hstack(tiles[row : row + 10]) for row in range(0, len(tiles[:100]) - 9, 10)])
+
+
 def real():
     result = mitocount.count(DATA / "slides/midog-094.tif")
     truth_px, _ = read_points(DATA / "slides/midog-094.csv", PixelSize.given(result.pixel_size))
     true = hits(result.all_figures, truth_px * result.pixel_size.um, result.pixel_size.um)
-    quiet = mitocount.count(DATA / "slides/CMU-1-Small-Region.svs")
+    quiet = mitocount.count(mosaic(), mpp=0.5)
     for unreviewed, confirmed in ((result, true), (quiet, set()), (simulated(0, 0)[0], set())):
         signed, pages = review(unreviewed, confirmed)
         print(
@@ -127,7 +134,7 @@ def real():
 def step():
     for false_per_mm2 in (1, 10, 96):
         (result, true), seconds = simulated(4, 0, false_per_mm2), []
-        while page := next_page(result):
+        while page := mitocount.next_page(result):
             start = time.process_time()
             result = judge(result, page, true)
             view_of(result)

@@ -121,3 +121,11 @@ def test_a_result_of_format_1_has_a_view_and_its_scheme_is_still_the_bundled_one
     assert rescore(stored, scheme=stored.scheme.name).is_signed
     unsigned = result_of(cluster(9), tumor=TUMOR).but(paging=None)
     assert len(view_of(unsigned).page) == 9
+
+
+def test_the_tour_keeps_to_the_level_that_is_counted():
+    levels = shapely.MultiPolygon([shapely.box(0, 900 + 900 * n, 6000, 1500 + 900 * n) for n in range(3)])
+    rows = cluster(7, at=(3000, 2100)) + cluster(2, at=(3000, 1200))
+    view = view_of(accepted(result_of(rows, tumor=TUMOR, tissue_px=levels)))
+    assert all(1800 < y < 2400 for _, y in view.look_over.tour_px)
+    assert (len(view.look_over.tour_px), len(view.judged)) == (18, 7)

@@ -151,6 +151,14 @@ class Search:
             empty = [Spot(field, np.empty(0, int), 0, piece) for field in self._around(centre_um, piece)]
         return [replace(spot, members=np.flatnonzero(self.within(spot, xy_um, places))) for spot in empty]
 
+    def tumor_in(self, polygon_um: BaseGeometry, points_um: np.ndarray) -> BaseGeometry:
+        """What was counted of a hotspot with these points. Its polygon may also cover other pieces."""
+        with self._lock:
+            distances = shapely.distance(
+                shapely.Point(points_um[0]) if len(points_um) else polygon_um.centroid, self.pieces
+            )
+            return polygon_um.intersection(self.pieces[distances.argmin()])
+
     def within(self, spot: Spot, xy_um: np.ndarray, places: np.ndarray) -> np.ndarray:
         """Which of these points lie in the spot."""
         held = places == next(index for index, piece in enumerate(self.pieces) if piece is spot.piece_um)

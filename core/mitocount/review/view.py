@@ -12,6 +12,7 @@ from mitocount.results.paging import further_page, next_page, up_to_date
 from mitocount.results.result import Result
 from mitocount.results.standing import Paging
 from mitocount.review.offers import LookOver, SmallPieces, look_over, small_pieces
+from mitocount.review.tour import counted_px
 from mitocount.scoring.tally import Hotspot
 from mitocount.scoring.wording import denser_text, mitoses, no_score_text
 
@@ -87,7 +88,7 @@ def _picture(figure: Figure) -> Picture:
 
 def _judged(reading: Result) -> tuple[Picture, ...]:
     figures = [each for each in reading.figures if each.verdict and each.origin != "annotation"]
-    inside = shapely.intersects_xy(reading.hotspot.polygon_px.buffer(0.01), positions_px(figures))
+    inside = shapely.intersects_xy(counted_px(reading).buffer(0.01), positions_px(figures))
     held = compress(figures, inside)
     return tuple(
         map(_picture, sorted(held, key=lambda each: (not each.is_confirmed, each.verdict == "rejected")))
