@@ -22,7 +22,7 @@ class CoarseFields:
         self.is_full = np.array([holds_area(piece, area_um2) for piece in pieces])
         self.origins_um, self.first_cells = np.zeros((len(pieces), 2)), np.zeros(len(pieces), int)
         boxes, rows = [], 0
-        for index in np.flatnonzero(self.is_full):
+        for index in np.flatnonzero(self.is_full).tolist():
             self.origins_um[index], walls = lattice_walls(walls_of(pieces[index]), self.step_um)
             shares = covered_shares(walls)
             boxes.append(_boxes(shares, scaled) + np.array([0, rows, 0, rows]))

@@ -109,7 +109,9 @@ def field_name(result: Result, rank: int) -> str:
 def facts(result: Result) -> dict[str, str]:
     count, *rest = (wording.facts(result) | {"Score": score_text(result)}).items()
     beside = {
-        "Atypical": "" if result.atypical_count is None else f"{result.atypical_count} of these",
+        "Atypical": ""
+        if result.atypical_count is None or not result.hotspot.count
+        else f"{result.atypical_count} of these",
         "Unsure": unsure_text(result),
     }
     more = {

@@ -19,6 +19,8 @@ LEAST_AREA_MM2 = 0.5
 _TITLES = {
     "nottingham": "Nottingham",
     "canine-mast-cell": "Kiupel two-tier",
+    "canine-mammary": "Withrow and MacEwen",
+    "canine-sts": "Dennis 2011",
     "fnclcc": "FNCLCC",
     "gep-net": "GEP-NET",
     "gist": "GIST",

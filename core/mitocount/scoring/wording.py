@@ -8,7 +8,8 @@ _WITHHELD: dict[Withheld, str] = {
     "blur": "too much of the tumour is blurred",
     "left_out": "too much of the tumour is under ink, folded or unreadable",
     "poor_scan": "the stain or the scan is too poor to show every mitosis",
-    "no_outline": "no tumour was outlined, so other tissue counts too. Outline it, or review the count",
+    "no_outline": "no tumour was outlined, so other tissue counts too. Outline it, review the count, "
+    "or say that all of the tissue is tumour (--all-tumor)",
     "false_alarms": "the detector's false alarms could have raised the count. Review it",
 }
 _SHAPES = {"window": "best window", "grid": "best window on a grid", "hull": "best polygon"}
