@@ -11,13 +11,17 @@ import zipfile
 from contextlib import closing, suppress
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pytest
+from PIL import Image
 
 from mitocount import MitocountError, Result
 from mitocount.annotations.convert import convert
 from mitocount.annotations.formats import read_annotations
 from mitocount.annotations.regions import outline_of
+from mitocount.annotations.roles import given_roles
+from mitocount.annotations.tumor import load_outline
 from mitocount.datasets.cases import read_case_table
 from mitocount.datasets.dataset import read_samples
 from mitocount.models.config import ModelConfig
@@ -79,6 +83,20 @@ CREATE TABLE Annotations_label (person, class, annoId); INSERT INTO Annotations_
 CREATE TABLE Annotations_coordinates (annoId, orderIdx, coordinateX, coordinateY, coordinateZ);
 INSERT INTO Annotations_coordinates VALUES (1, 1, 5, 6, 0), (1, 2, 50, 60, 0);
 """
+HALO = (
+    APERIO.replace("Vertex ", "V ")
+    .replace("<Region T", "<Regions><Region T")
+    .replace("</Region>", "</Region></Regions>")
+)
+HISTOMICS = """{"name": "Tumor", "elements": [{"type": "point", "center": [1, 2, 0], "label": {"value": "a"}},
+{"type": "ellipse", "center": [9, 9, 0], "width": 5, "height": 7, "rotation": 1, "group": "Necrosis"},
+{"type": "polyline", "closed": true, "points": [[0, 0], [90, 0], [50, 90]],
+"holes": [[[9, 1], [20, 1], [20, 9]]]}]}"""
+CHALLENGE = (
+    '{"type": "Multiple points", "points": [{"point": [1, 2, 0], "probability": 0.9, "name": "MF"}]}'
+)
+DATES = "case,count,from,death,seen\n1,3,31.01.2003,5-Mar-09,\n2,9,2004-02-01,,40000\n3,999,20050101,NA,1/2/2011\n"
+DATED = Plan(start="from", death="death", last_contact="seen", counts=["count"], missing=["999"])
 PLAN = Plan(time="months", time_unit="months", event="died", counts=["count"], covariates=["age"])
 
 
@@ -122,6 +140,10 @@ def damage(source, path, rng):
         with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w") as new:
             for name in old.namelist():
                 new.writestr(name, damaged_text(old.read(name), rng) if "sheet1" in name else old.read(name))
+    elif path.stem == "mask":
+        content = bytearray(source.read_bytes())
+        content[rng.randrange(len(content))] = rng.choice([0, 1, 9, 255])
+        path.write_bytes(content)
     else:
         path.write_bytes((damaged_json if "json" in path.suffix else damaged_text)(source.read_bytes(), rng))
 
@@ -148,6 +170,10 @@ def scheme(path):
 READERS = {
     **dict.fromkeys(("objects.geojson", "asap.xml", "aperio.xml", "coco.json", "votes.sqlite"), annotations),
     **dict.fromkeys(("table.csv", "table.xlsx"), tables),
+    **dict.fromkeys(("halo.annotations", "histomics.json", "challenge.json"), annotations),
+    "dates.csv": lambda path: read_cohort(path, DATED),
+    **dict.fromkeys(("classes.csv", "classes.json"), given_roles),
+    **dict.fromkeys(("mask.png", "mask.tif"), lambda path: load_outline(path, size_px=(800, 800))),
     "scheme.json": scheme,
     "result.json": lambda path: Result.load(path).model_dump_json(),
     "model/model.json": lambda path: ModelConfig.load(path).model_dump_json(),
@@ -164,11 +190,19 @@ def samples(tmp_path_factory):
     for name, text in {
         "table.csv": TABLE,
         "aperio.xml": APERIO,
+        "halo.annotations": HALO,
+        "histomics.json": HISTOMICS,
+        "challenge.json": CHALLENGE,
+        "dates.csv": DATES,
+        "classes.csv": "class,role\nIDC,tumor\nFett,excluded\n",
+        "classes.json": '{"IDC": "tumor", "Fett": "excluded"}',
         "scheme.json": load_scheme().model_dump_json(),
     }.items():
         (folder / name).write_text(text, "utf-8")
     for name in ("asap.xml", "coco.json"):
         convert(folder / "objects.geojson", folder / name, mpp=0.25)
+    for name in ("mask.png", "mask.tif"):
+        Image.fromarray(np.tri(8, dtype=np.uint8)).save(folder / name)
     book = openpyxl.Workbook()
     for line in TABLE.splitlines():
         book.active.append([float(c) if re.fullmatch(r"[\d.]+", c) else c for c in line.split(",")])

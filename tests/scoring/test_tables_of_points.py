@@ -82,7 +82,7 @@ def test_only_the_cells_among_qupaths_measurements_count(tmp_path):
     (path := tmp_path / "m.csv").write_text(MEASURED + rows, "cp1252")
     assert taken(path) == [3, 4, 5]
     for row, cause in (
-        ("Points,1,1,16,", "'16' are given only by"),
+        ("Points,1,1,16,", "centre of many points"),
         ("Polygon,1,1,,9e6", "too large for a cell"),
     ):
         path.write_text(f"{MEASURED}Annotation,Mitosis,{row}", "utf-16")

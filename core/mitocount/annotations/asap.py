@@ -102,7 +102,7 @@ def fit_asap(annotation: Annotation) -> list[Annotation]:
         return [annotation]
     if annotation.is_area and shapely.get_num_interior_rings(shapely.get_parts(annotation.geometry)).any():
         annotation = replace(annotation, geometry=valid_area(annotation.geometry))
-    return shapes.parts_of(annotation)
+    return [each for each in shapes.parts_of(annotation) if not each.geometry.is_empty]
 
 
 def format_asap(annotations: Iterable[Annotation]) -> str:

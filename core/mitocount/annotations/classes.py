@@ -53,7 +53,7 @@ def class_key(label: str) -> str:
 def meaning(label: str) -> Meaning:
     """A derived class such as Tumor: Stroma is tumour only if all of its parts are."""
     names = class_key(label).split(":")
-    parts = [next((meant for meant in _TABLE if _TABLE[meant].fullmatch(name)), "other") for name in names]
+    parts = [_meaning_of_part(name) for name in names]
     if parts[0] == "excluded" or ("excluded" in parts and "other" not in parts):
         return "excluded"
     if parts[0] == "tumor" and len(parts) > 1:
@@ -64,6 +64,10 @@ def meaning(label: str) -> Meaning:
     if parts[0] == "mitosis" and ("atypical" in parts or {"atypical", "abnormal"} & set(names)):
         return "atypical"
     return parts[0]
+
+
+def _meaning_of_part(name: str) -> Meaning:
+    return next((meant for meant, names in _TABLE.items() if names.fullmatch(name)), "other")
 
 
 def means_mitosis(label: str) -> bool:

@@ -169,7 +169,7 @@ def _unreadable(path: Path) -> MitocountError:
         return MitocountError(
             path, "a mask has no scale without its slide", "Make GeoJSON of it with 'convert --slide'"
         )
-    if known := {**UNREAD_ENDINGS, ".dcm": "DICOM, as of bulk annotations"}.get(ending):
+    if known := {**UNREAD_ENDINGS, ".dcm": "a DICOM file, such as its bulk annotations"}.get(ending):
         return _not_read(path, known)
     return MitocountError(
         path,

@@ -18,7 +18,9 @@ _MOST_VALUES = 32
 def read_mask(path: Path) -> np.ndarray:
     try:
         return _read_png(path) if path.suffix.lower() == ".png" else _read_tiff(path)
-    except (OSError, ValueError, SyntaxError, IndexError, KeyError, RuntimeError) as error:
+    except MitocountError:
+        raise
+    except Exception as error:  # a damaged image raises whatever its parser or codec does
         cause = getattr(error, "strerror", None) or "it is damaged, or not what its ending says"
         raise MitocountError(path, f"the mask cannot be read ({cause})", "Save it again") from error
 
@@ -104,7 +106,7 @@ def _traced(inside: np.ndarray) -> shapely.MultiPolygon:
     fine = 4 if padded.size < 250_000 else 1
     padded = padded.repeat(fine, 0).repeat(fine, 1)
     traced = contour_generator(z=padded, fill_type=FillType.ChunkCombinedOffsetOffset).filled(0.5, 2)
-    xy, rings, pieces = (each[0] for each in traced)
+    xy, rings, pieces = (np.asarray(each[0]) for each in traced)
     xy = (xy + 0.5) / fine - 1 + (columns[0], rows[0])
     polygons = shapely.from_ragged_array(
         shapely.GeometryType.POLYGON, xy, (rings.astype(int), pieces.astype(int))

@@ -5,7 +5,6 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 import numpy as np
-import shapely
 from shapely.affinity import affine_transform
 from shapely.geometry.base import BaseGeometry
 
@@ -43,15 +42,15 @@ def _read(drawn: Element, title: str | None) -> Annotation:
 
 def _geometry(drawn: Element, kind: str) -> BaseGeometry:
     if kind == "freehand":
-        xy = [_place(point) for point in drawn.iterfind("pointlist/point")]
+        xy = np.array([_place(point) for point in drawn.iterfind("pointlist/point")])
         return shapes.line(xy) if drawn.findtext("closed", "1").strip() == "0" else shapes.polygon(xy)
     if kind == "circle":
         centre, radius = _place(drawn), float(drawn.findtext("radius", ""))
         return shapes.ellipse(np.array([centre - radius, centre + radius]))
     if kind == "pin":
-        return shapely.Point(shapes.checked([_place(drawn).tolist()])[0])
+        return shapes.dots(_place(drawn)[None])
     if drawn.find("x2") is not None:
-        return shapes.line([_place(drawn, end) for end in "12"])
+        return shapes.line(np.array([_place(drawn, end) for end in "12"]))
     raise ValueError(f"the type {kind!r} is unknown")
 
 

@@ -85,7 +85,9 @@ def _rows_of_cells(table: Table) -> Sequence[int]:
         zip(*columns, *sizes, table.text("label"), strict=True)
     ):
         if points > 1:
-            raise table.fault("num points", row, "are given only by their centre", remedy)
+            raise table.fault(
+                "num points", row, "says that this row gives only the centre of many points", remedy
+            )
         if kind == "annotation" and roi in ("points", "") and "num points" not in table:
             raise table.fault("object type", row, "may stand for many points", remedy)
         is_figure = meaning(label) in FIGURES or may_be_mitosis(label)

@@ -58,7 +58,7 @@ def _dots(axes: Axes, x: np.ndarray, y: np.ndarray) -> None:
     """Whole numbers coincide, so a dot's area stands for its cases."""
     places, cases = np.unique(np.column_stack([x, y]), axis=0, return_counts=True)
     area = np.maximum(cases * min(9, 200 / cases.max()), 3)
-    axes.scatter(*places.T, s=area, color=COLOURS[0], alpha=0.5, linewidths=0)
+    axes.scatter(places[:, 0], places[:, 1], s=area, color=COLOURS[0], alpha=0.5, linewidths=0)
 
 
 def _logarithmic(axes: Axes, axis: Literal["x", "y"], low: float, high: float) -> None:

@@ -17,7 +17,7 @@ _YEAR_FIRST = re.compile(r"(\d{4})[-./ ]?(\d\d?)[-./ ]?(\d\d?)(?:[T ]\d.*)?")
 
 
 class _Names(parser.parserinfo):
-    MONTHS: ClassVar[list[tuple[str, ...]]] = [  # type: ignore[misc, assignment]
+    MONTHS: ClassVar[list[tuple[str, ...]]] = [
         (*english, *others.split())
         for english, others in zip(
             parser.parserinfo.MONTHS,

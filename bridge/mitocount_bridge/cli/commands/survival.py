@@ -89,7 +89,7 @@ def _summary(study: "Study") -> str:
                 "Pearson": agreed.pearson,
                 "Kappa of the scores": agreed.kappa,
             }
-            measures["Mean difference"] = agreed.bland_altman and agreed.bland_altman.bias
+            measures["Mean difference"] = agreed.bland_altman.bias if agreed.bland_altman else None
             lines.append(f"\nAgreement (95% CI) of {name} with {study.plan.reference}:")
             lines += [f"  {title:19}  {wording.interval(each)}" for title, each in measures.items() if each]
         if model := findings.multivariate:
