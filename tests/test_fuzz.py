@@ -92,10 +92,8 @@ HISTOMICS = """{"name": "Tumor", "elements": [{"type": "point", "center": [1, 2,
 {"type": "ellipse", "center": [9, 9, 0], "width": 5, "height": 7, "rotation": 1, "group": "Necrosis"},
 {"type": "polyline", "closed": true, "points": [[0, 0], [90, 0], [50, 90]],
 "holes": [[[9, 1], [20, 1], [20, 9]]]}]}"""
-CHALLENGE = (
-    '{"type": "Multiple points", "points": [{"point": [1, 2, 0], "probability": 0.9, "name": "MF"}]}'
-)
-DATES = "case,count,from,death,seen\n1,3,31.01.2003,5-Mar-09,\n2,9,2004-02-01,,40000\n3,999,20050101,NA,1/2/2011\n"
+CHALLENGE = '{"type": "Multiple points", "points": [{"point": [1, 2, 0], "probability": 0.9, "name": "MF"}]}'
+DATES = "case,count,from,death,seen\n1,3,31.01.2003,5Mar09,\n2,9,2004-2-1,,40000\n3,999,20050101,NA,1/2/11\n"
 DATED = Plan(start="from", death="death", last_contact="seen", counts=["count"], missing=["999"])
 PLAN = Plan(time="months", time_unit="months", event="died", counts=["count"], covariates=["age"])
 

@@ -3,6 +3,7 @@
 import gzip
 import json
 import math
+import shutil
 import zipfile
 from contextlib import nullcontext
 from types import SimpleNamespace
@@ -138,3 +139,19 @@ def test_a_file_that_nearly_bears_a_slides_name_is_not_passed_over(tmp_path):
     for slide in ("b.svs", "c.svs"):
         with pytest.raises(MitocountError, match="may be its outline, or part of it"):
             outline_beside(tmp_path / slide)
+
+
+def test_a_lone_slide_does_not_pass_over_an_outline_of_another_name(tmp_path):
+    for name in ("slide.svs", "tumor.geojson"):
+        (tmp_path / name).touch()
+    with pytest.raises(MitocountError, match=r"Put the whole outline in slide\.geojson"):
+        outline_beside(tmp_path / "slide.svs")
+    assert outline_beside(tmp_path / "slide.svs", all_tumor=True) is None
+
+
+def test_a_dicom_slide_has_the_outline_of_its_folder(data, tmp_path):
+    if not (series := data.parent / "faults/scanners/dicom").exists():
+        pytest.skip("the scanners' files are not here")
+    folder = shutil.copytree(series, tmp_path / "A1")
+    (tmp_path / "A1.geojson").touch()
+    assert outline_beside(min(folder.glob("*.dcm"))) == outline_beside(folder) == tmp_path / "A1.geojson"

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from mitocount.annotations.classes import meaning
@@ -10,7 +11,8 @@ from mitocount.annotations.formats import TABLES, holds_annotations
 from mitocount.annotations.images import image_key, image_stem
 from mitocount.annotations.masks import MASK_ENDINGS
 from mitocount.base.errors import MitocountError
-from mitocount.base.text import listed
+from mitocount.base.text import listed, plain
+from mitocount.slides.files import slides_among
 
 _MASKS = (*MASK_ENDINGS, ".jpg", ".jpeg", ".bmp", ".npy")
 _GAP = re.compile(r"[-_. (]+")
@@ -33,8 +35,10 @@ class Outlines:
     def __init__(self, files: Iterable[Path], *, any_image: bool = False) -> None:
         self._by_slide: dict[str, list[Path]] = defaultdict(list)
         self._nearly: dict[str, list[tuple[Path, str]]] = defaultdict(list)
+        self._strays: list[Path] = []
+        self._files = dict.fromkeys(files)
         drawn, others = [], set()
-        for path in files:
+        for path in self._files:
             ending = path.suffix.lower()
             if is_outline(path) or (any_image and ending in _MASKS):
                 drawn.append(path)
@@ -45,8 +49,10 @@ class Outlines:
             names = {key} if key in others else {key, image_key(_ADDED_WORDS.sub("", key))}
             for name in names:
                 self._by_slide[name].append(path)
-            for gap in _GAP.finditer(key) if others.isdisjoint(names) else ():
-                self._nearly[key[: gap.start()]].append((path, key[gap.end() :]))
+            if others.isdisjoint(names):
+                self._strays.append(path)
+                for gap in _GAP.finditer(key):
+                    self._nearly[key[: gap.start()]].append((path, key[gap.end() :]))
 
     @classmethod
     def in_folder(cls, folder: Path, *, any_image: bool = False) -> "Outlines":
@@ -56,22 +62,56 @@ class Outlines:
             raise MitocountError(folder, f"it cannot be read ({error.strerror})", "Check the path") from error
         return cls(files, any_image=any_image)
 
-    def of(self, slide: Path) -> Path | None:
+    def all_of(self, slide: Path) -> list[Path]:
+        """Those that bear its name. A DICOM slide is named by its folder too."""
         found = [path for path in self._by_slide.get(image_key(slide.name), ()) if path != slide]
-        if len(found) > 1:
+        if not found and slide.suffix.lower() == ".dcm" and slide in self._files and self._has_one_slide:
+            folder = slide.absolute().parent
+            inside = self._by_slide.get(image_key(folder.name), [])
+            return inside or _listed(folder.parent, folder.parent.stat().st_mtime_ns).all_of(folder)
+        return found
+
+    def of(self, slide: Path) -> Path | None:
+        if len(found := self.all_of(slide)) > 1:
             raise MitocountError(
                 slide.name, f"it has the outlines {listed(p.name for p in found)}", "Keep one"
             )
         for path, rest in self._nearly.get(image_key(slide.name), ()):
             if path not in found and (not found or meaning(rest) == "excluded"):
-                raise MitocountError(
-                    slide.name,
-                    f"{path.name} may be its outline, or part of it",
-                    f"Put the whole outline in {image_stem(slide.name)}{path.suffix}, or move that file away",
-                )
+                raise _doubt(slide, path)
         return found[0] if found else None
 
+    def check_no_stray(self, slide: Path) -> None:
+        """Before all tissue is counted for want of an outline: one of another name may be meant."""
+        for path in self._strays:
+            # Many other things are kept as .json or .xml.
+            is_likely = path.suffix.lower() not in (".json", ".xml") and self._has_one_slide
+            if is_likely or plain(image_key(path.name)) == plain(image_key(slide.name)):
+                raise _doubt(slide, path)
 
-def outline_beside(slide: Path) -> Path | None:
+    @cached_property
+    def _has_one_slide(self) -> bool:
+        return sum(not is_mask(each) for each in slides_among(sorted(self._files))) == 1
+
+
+def _doubt(slide: Path, path: Path) -> MitocountError:
+    name = image_stem(slide.name) + "_mask" * is_mask(path) + path.suffix
+    return MitocountError(
+        slide.name,
+        f"{path.name} lies beside it, and may be its outline, or part of it",
+        f"Put the whole outline in {name}, or move that file away",
+    )
+
+
+@lru_cache(4)
+def _listed(folder: Path, changed_ns: int) -> Outlines:
+    """Thousands of DICOM folders may share one parent."""
+    return Outlines.in_folder(folder)
+
+
+def outline_beside(slide: Path, *, all_tumor: bool = False) -> Path | None:
     """Such as A1.geojson, A1.ndpi.ndpa, A1_tumor.xml or A1_mask.png for A1.ndpi."""
-    return Outlines.in_folder(slide.parent).of(slide)
+    outlines = Outlines.in_folder(slide.parent)
+    if not (found := outlines.of(slide)) and not all_tumor:
+        outlines.check_no_stray(slide)
+    return found

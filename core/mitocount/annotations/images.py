@@ -9,13 +9,12 @@ from dataclasses import replace
 from mitocount.annotations.model import Contents
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import listed
+from mitocount.slides.files import ENDINGS
 
-_ENDINGS = re.compile(
-    r"(\.(geojson|json|coco|midog|xml|annotations|csv|tsv|txt|xlsx|sqlite3?|db"
-    r"|ndpa|gz|zip|roi|qpdata|mld|wkt|npy|qptiff|vsi|isyntax|kfb|zarr|btf|tf2|tf8|avs"
-    r"|svs|tiff?|ome|ndpi|mrxs|scn|vms|vmu|bif|svslide|czi|dcm|png|jpe?g|bmp))+$",
-    re.IGNORECASE,
+_OF_ANNOTATIONS = (
+    "geojson|json|coco|midog|xml|annotations|ndpa|csv|tsv|txt|xlsx|sqlite3?|db|gz|zip|roi|qpdata|mld|wkt|npy"
 )
+_ENDINGS = re.compile(rf"(\.({_OF_ANNOTATIONS}|ome|{'|'.join(e[1:] for e in ENDINGS)}))+$", re.IGNORECASE)
 
 
 def image_stem(name: str) -> str:

@@ -17,8 +17,13 @@ def read_xml(path: Path) -> Element:
         raise MitocountError(
             path, "it declares XML entities, which are never expanded", "Remove its DOCTYPE"
         ) from error
-    except (ParseError, LookupError, ValueError) as error:
-        raise MitocountError(path, f"it is not valid XML ({error})", "Export it again") from error
+    except ParseError as error:
+        where = "it breaks off or is garbled at line {}, column {}".format(*error.position)
+        raise MitocountError(path, f"it is not valid XML: {where}", "Export it again") from error
+    except (LookupError, ValueError) as error:
+        raise MitocountError(
+            path, "it is not valid XML: its encoding is unknown", "Save it as UTF-8"
+        ) from error
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     return root

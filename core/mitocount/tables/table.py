@@ -153,7 +153,8 @@ def table_text(path: Path) -> str:
     from bs4 import UnicodeDammit
 
     with reading(path):
-        return UnicodeDammit(path.read_bytes(), user_encodings=_ENCODINGS).unicode_markup or ""
+        content = path.read_bytes()
+        return str(UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup) if content else ""
 
 
 def _data(path: Path, header: list[str], below: Iterable[_Row], most_rows: int | None) -> list[_Row]:
