@@ -1,7 +1,7 @@
 """Signed reviews, from QuPath projects and from the folders that `count` and `batch` write."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from mitocount.results.result import Result
 from mitocount.slides.opening import open_slide
 from mitocount.slides.slide import Slide
 from mitocount_bridge.projects import AnnotatedImage, annotated_images
-from mitocount_bridge.projects.project import is_project
+from mitocount_bridge.projects.project import Image, is_project
 
 _LEAST_MARKED = 5
 
@@ -33,9 +33,9 @@ def gather_reviews(
     """With notes on what was left out. A slide is sought among `images`, and then where it was."""
     slides, reviews, marked = list(slides_in(images).values()), [], []
 
-    def add(result: Result, usual: Path | None, case: str | None) -> None:
+    def add(result: Result, usual: Path | Image | None, case: str | None) -> None:
         key = image_key(result.slide.name)
-        paths = [each for each in slides if image_key(each.name) == key] + ([usual] if usual else [])
+        paths = [*(each for each in slides if image_key(each.name) == key), *([usual] if usual else [])]
         row = (cases or {}).get(key)
         reviews.append(
             Review(result, partial(_opened, result, paths) if paths else None, row.case if row else case)
@@ -48,7 +48,7 @@ def gather_reviews(
                 if each.result and _is_annotated(each, each.result):
                     marked.append(each.image.name)
                 elif each.result:
-                    add(each.result, each.image.slide, each.image.stated_case)
+                    add(each.result, each.image, each.image.stated_case)
             continue
         if not (files := [place] if place.is_file() else sorted(place.rglob(RESULT_FILE))):
             cause = f"it is no QuPath project, and holds no {RESULT_FILE}"
@@ -68,10 +68,16 @@ def _is_annotated(image: AnnotatedImage, result: Result) -> bool:
 
 
 @contextmanager
-def _opened(result: Result, paths: Sequence[Path]) -> Iterator[Slide]:
-    for path in filter(Path.exists, paths):
-        with open_slide(path, result.pixel_size, mpp_rule="override") as slide:
+def _opened(result: Result, places: Sequence[Path | Image]) -> Iterator[Slide]:
+    for place in places:
+        with ExitStack() as stack:
+            if isinstance(place, Image):
+                slide = stack.enter_context(place.open(result.pixel_size, "override"))[0]
+            else:
+                slide = stack.enter_context(open_slide(place, result.pixel_size, mpp_rule="override"))
             if result.is_of(slide):
                 yield slide
                 return
-    raise MitocountError(result.slide.name, "its slide is not found", "Give its folder with --images")
+    raise MitocountError(
+        result.slide.name, "the slide of this name has other pixels", "Give the right one with --images"
+    )

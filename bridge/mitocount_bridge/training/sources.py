@@ -44,7 +44,7 @@ def project_truth(project: Path, images: Sequence[Path] = ()) -> tuple[list[Sour
             unseen.append(shown)
         else:
             image = (
-                replace(each.image, slide=slides[partners[name]])
+                replace(each.image, reader=replace(each.image.reader, file=slides[partners[name]]))
                 if images and each.image.slide
                 else each.image
             )

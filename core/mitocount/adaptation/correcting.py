@@ -34,7 +34,7 @@ def adapted_config(
     return config.but(
         description=f"{config.name}, adapted to {len(reviews)} reviewed slides",
         correction=Correction(
-            weights=(scale * both).round(6).tolist() if np.ndim(both) else (),
+            weights=np.round(scale * both, 6).tolist() if np.ndim(both) else (),
             scale=round(scale * was.scale, 6),
             bias=round(scale * was.bias + bias, 6),
         ),

@@ -36,7 +36,7 @@ def with_new_layer(
             progress(stage, done, len(reviews))
             assert review.pixels
             with review.pixels() as source:
-                found.append(features_at(source, slide.xy_um[slide.judged == of_judged], detector))
+                found.append(features_at(source, slide, slide.judged == of_judged, detector))
         return found
 
     judged, before = features("Trying the last layer", True), replace(chances, slides=slides)

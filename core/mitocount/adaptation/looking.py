@@ -20,20 +20,27 @@ from mitocount.figures.matching import match_points
 from mitocount.models.folder import Model, load_model
 from mitocount.results.result import Result
 from mitocount.slides.source import PixelSource
+from mitocount.slides.stain import MOST_GAIN, gain_for, glass_color, strengthened
 
 Box = tuple[np.ndarray, tuple[int, int], float]  # as `PixelSource.read` takes it
 
 MOST_SAMPLED = 200  # of a slide's judged figures, and as many of the rest
 _JUDGED_TILES, _OTHER_TILES = 24, 16
+_STAIN_PX = 512
 
 
 def boxes_wanted(result: Result, model: str | Model | None = None) -> list[Box]:
-    """All that `adapt` may read of this slide, for a client that sends pixels on request."""
+    """All that `adapt` may read of this slide beside its overview, for a client that sends pixels on request."""
     model = load_model(model)
     if result.model.sha256 != model.sha256:
         lattice = Lattice.of(model.config)
         return [(lattice.corner_um(tile), lattice.size, lattice.mpp) for tile in _tiles(result, lattice)]
-    return _boxes(sampled(evidence_of(result)).xy_um, model) if has_features(model) else []
+    slide = sampled(evidence_of(result))
+    return (
+        [_stain_box(slide, model), *_boxes(slide.xy_um, model)]
+        if has_features(model) and len(slide.xy_um)
+        else []
+    )
 
 
 def has_features(model: Model) -> bool:
@@ -55,19 +62,30 @@ def sampled(slide: Evidence, most: int = MOST_SAMPLED) -> Evidence:
     return slide.rows(np.concatenate(parts), np.array(weights))
 
 
-def features_at(source: PixelSource, xy_um: np.ndarray, detector: Detector) -> np.ndarray:
+def features_at(source: PixelSource, slide: Evidence, chosen: np.ndarray, detector: Detector) -> np.ndarray:
     """A row is NaN where the figure is too unlikely to reach the last network."""
     cascade, config = detector.cascade, detector.model.config
     last = "consulting" if config.consulting else "judging"
     cascade = replace(cascade, **{last: getattr(config, last).but(views=1)})
 
+    # Pale stain is restored before the networks see it, as it is in a count.
+    glass, xy_um = glass_color(source.overview), slide.xy_um[chosen]
+    gain = min(gain_for(source.read(*_stain_box(slide, detector.model)), glass), MOST_GAIN)
+
+    def patch(box: Box) -> np.ndarray:
+        return strengthened(source.read(*box), glass, gain) if gain > 1 else source.read(*box)
+
     def features(part: np.ndarray) -> np.ndarray:
-        patches = np.stack([source.read(*box) for box in _boxes(part, detector.model)])
+        patches = np.stack([patch(box) for box in _boxes(part, detector.model)])
         # The screen's own logit is not stored, and weighs little.
         return cascade.weigh(patches, np.full(len(part), logits_of(cascade.judging.least_score) + 2)).features
 
     parts = [xy_um[start : start + 32] for start in range(0, len(xy_um), 32)]
     return np.vstack([np.empty((0, getattr(config, last).features)), *in_threads(features, parts)])
+
+
+def _stain_box(slide: Evidence, model: Model) -> Box:
+    return slide.xy_um[0] - _STAIN_PX / 2 * model.config.mpp, (_STAIN_PX, _STAIN_PX), model.config.mpp
 
 
 def _boxes(xy_um: np.ndarray, model: Model) -> list[Box]:

@@ -60,8 +60,9 @@ def is_haphazard(slides: Sequence[Evidence]) -> bool:
     )
     if min(len(confirmed), len(rejected)) < _LEAST_CHANGED:
         return False
-    below = sum(np.searchsorted(np.sort(rejected), confirmed, side) for side in ("left", "right")) / 2  # type: ignore[call-overload]
-    return bool(below.mean() / len(rejected) < _LEAST_AUC)
+    rejected = np.sort(rejected)
+    below = np.searchsorted(rejected, confirmed) + np.searchsorted(rejected, confirmed, "right")
+    return bool(below.mean() / 2 / len(rejected) < _LEAST_AUC)
 
 
 def cases_to_prove(tried: HeldOut, cases: int) -> int | None:

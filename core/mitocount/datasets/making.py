@@ -13,6 +13,7 @@ from mitocount.annotations.images import image_key
 from mitocount.annotations.points import as_points
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import MppRule, PixelSize
+from mitocount.base.geometry import only_areas
 from mitocount.base.progress import Progress, silent
 from mitocount.base.text import listed, plain
 from mitocount.datasets.cases import TEST, CaseRow
@@ -24,7 +25,7 @@ from mitocount.datasets.sources import Source, case_of
 from mitocount.datasets.writing import check_unused, new_dataset
 from mitocount.slides.identity import digest_of
 from mitocount.slides.opening import open_slide
-from mitocount.slides.tissue import find_tissue
+from mitocount.slides.tissue import check_stain, find_tissue
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,9 @@ def survey(source: Source, row: CaseRow, cutting: Cutting, mpp: float | None, ru
         marks = marks_of(annotations, pixel_size, cutting.classes)
         check_slide(slide, marks, cutting.mpp)
         points = [each for each in as_points(annotations) if each.label and not is_disputed(each)]
+        regions_um, complete_um = complete_areas(slide, annotations, marks.mitoses, cutting)
+        tissue_px = find_tissue(slide.name, slide.overview, slide.size_px, pixel_size)
+        check_stain(slide, only_areas(tissue_px.intersection(pixel_size.to_px(complete_um))))
         labels = {each.label or "" for each in points} - {""}
         return Survey(
             source,
@@ -58,8 +62,9 @@ def survey(source: Source, row: CaseRow, cutting: Cutting, mpp: float | None, ru
             pixel_size,
             digest_of(slide),
             marks,
-            *complete_areas(slide, annotations, marks.mitoses, cutting),
-            pixel_size.to_um(find_tissue(slide.name, slide.overview, slide.size_px, pixel_size)),
+            regions_um,
+            complete_um,
+            pixel_size.to_um(tissue_px),
             {e for e in labels if meaning(e) == "other" and plain(e) not in map(plain, cutting.classes)},
         )
 

@@ -50,7 +50,7 @@ def count_agreement(slides: Sequence[SlideCount]) -> dict[str, Any]:
         "mitoses": mitoses,
         "calls": calls,
         "count_error": calls / mitoses - 1 if mitoses else None,
-        "spearman": _spearman(np.reshape(pairs, (-1, 2))),
+        "spearman": _spearman(np.array(pairs).reshape(-1, 2)),
         "scored": len(scored),
         "same_score": sum(each.score == each.true_score for each in scored),
         "kappa": None,

@@ -94,7 +94,7 @@ def compare(
     return found
 
 
-def _named(models: Sequence[AnyModel]) -> dict[str, Model]:
+def _named(models: Sequence[Any]) -> dict[str, Model]:
     """Names and folders as they were given. Two callables may share a name."""
     named: dict[str, Model] = {}
     for number, each in enumerate(models or [None], 1):

@@ -86,7 +86,7 @@ def _by_image(
     path: Path, pixel_size: PixelSize, classes: Collection[str] = ()
 ) -> dict[str, list[Annotation]]:
     """Under "" if the file names no image. In a folder, the file's own name stands in."""
-    marks = defaultdict(list)
+    marks: dict[str, list[Annotation]] = defaultdict(list)
     for file in annotation_files(path) if path.is_dir() else [path]:
         contents = read_contents(file, pixel_size)
         own = "" if file == path else file.relative_to(path).as_posix()

@@ -136,7 +136,7 @@ def _in_turn(mistakes: list[Mistake]) -> list[Mistake]:
 
 
 def _gallery(mistakes: list[Mistake]) -> list[tuple[Mistake, str]]:
-    shown, pictures = [each for each in mistakes if each.view.pictures][:_MOST_SHOWN], {}
+    shown, pictures = [each for each in mistakes if each.view.pictures][:_MOST_SHOWN], dict[int, bytes]()
     for own in _by_image(shown):
         assert own[0].view.pictures
         pictures |= dict(

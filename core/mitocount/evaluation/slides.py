@@ -32,7 +32,7 @@ from mitocount.hotspots.settings import SearchSettings
 from mitocount.models.folder import Model
 from mitocount.scoring.points import tally_points
 from mitocount.scoring.schemes import Scheme, load_scheme
-from mitocount.slides.opening import is_whole_slide, open_slide
+from mitocount.slides.opening import open_slide
 from mitocount.slides.slide import Slide
 
 
@@ -95,7 +95,7 @@ def _read_all(
                 continue
             truth = truth_of(slide, source.annotations(slide), terms.classes)
         marks = slide_marks(info, row.case if row else None)
-        marks |= set() if is_whole_slide(source.slide) else file_marks(source.slide)
+        marks |= file_marks(source.slide) if slide.is_region else set()
         if isinstance(truth, MitocountError):
             faults.append(truth)
         elif (twin := first_of.setdefault(info.overview_sha256, source.name)) != source.name:
@@ -131,9 +131,7 @@ def _view(
 ) -> View:
     size, area_px = slide.pixel_size, truth.area_px
     # As `detect` does, it looks at all of a plain image.
-    scan = start_scan(
-        slide, detector.model, tissue_px=truth.tissue_px if is_whole_slide(source.slide) else area_px
-    )
+    scan = start_scan(slide, detector.model, tissue_px=area_px if slide.is_region else truth.tissue_px)
     scan = extend_scan(scan, slide, detector, scan.tissue_px, progress)
     xy_px, scores = positions_px(scan.figures), scores_of(scan.figures)
     called, found = (

@@ -17,7 +17,7 @@ from mitocount.base.geometry import only_areas, valid_area
 from mitocount.datasets.cutting import check_marks
 from mitocount.datasets.marks import is_disputed, is_unjudged, marks_of, without_copies
 from mitocount.slides.slide import Slide
-from mitocount.slides.tissue import find_tissue
+from mitocount.slides.tissue import check_stain, find_tissue
 
 
 class Truth(NamedTuple):
@@ -55,6 +55,7 @@ def truth_of(
         tissue_px = only_areas(
             find_tissue(slide.name, slide.overview, slide.size_px, size).intersection(area_px)
         )
+        check_stain(slide, tissue_px)
     except MitocountError as error:
         return error
     if tissue_px.is_empty:

@@ -62,7 +62,7 @@ class Fields(NamedTuple):
     """A slide's hotspot counts and their scores: by the truth, and by the model."""
 
     true_count: int
-    count: int
+    automatic_count: int
     true_score: int
     score: int
     full_area: bool
