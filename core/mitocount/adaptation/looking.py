@@ -30,7 +30,7 @@ _STAIN_PX = 512
 
 
 def boxes_wanted(result: Result, model: str | Model | None = None) -> list[Box]:
-    """All that `adapt` may read of this slide beside its overview, for a client that sends pixels on request."""
+    """All that `adapt` may read beside the overview, for a client that sends pixels on request."""
     model = load_model(model)
     if result.model.sha256 != model.sha256:
         lattice = Lattice.of(model.config)
