@@ -11,6 +11,7 @@ import tifffile
 from click.testing import CliRunner
 from PIL import Image
 
+from mitocount.annotations import masks
 from mitocount.annotations.beside import is_mask, outline_beside
 from mitocount.annotations.classes import meaning
 from mitocount.annotations.model import Annotation
@@ -163,3 +164,29 @@ def test_no_outline_beside_a_slide_is_passed_over(tmp_path, name):
         (tmp_path / each).touch()
     assert outline_beside(tmp_path / "a1.ndpi") == tmp_path / name
     assert is_mask(tmp_path / name) == ("mask" in name)
+
+
+def test_other_places_that_name_an_areas_class_are_heard():
+    tagged = [
+        Annotation(FIRST, metadata={"tissue": "tumour"}),
+        Annotation(INNER, metadata={"tissue": "necrosis"}),
+    ]
+    assert outline_of(tagged, "file").polygon_px.area == 0.5e6
+    assert area(Annotation(shapely.box(2e3, 0, 2020, 20), "Tumor", kind="detection")) == 1
+    for doubtful, label in (
+        (Annotation(SECOND, "Tumor", name="DCIS"), "Tumor named DCIS"),
+        (Annotation(SECOND, "Tumor", kind="tile"), "Tumor (tiles)"),
+    ):
+        with pytest.raises(UnknownClassError) as raised:
+            area(doubtful)
+        assert (raised.value.labels, area(doubtful, **{label: "tumor"})) == ((label,), 2)
+
+
+def test_a_mask_too_large_for_memory_is_read_by_tiles(tmp_path, monkeypatch):
+    monkeypatch.setattr(masks, "MAX_MASK_PIXELS", 10_000)
+    monkeypatch.setattr(masks, "_LONGEST_SIDE", 200)
+    mask = np.zeros((500, 1000), np.uint8)
+    mask[:250, 500:750] = 1
+    tifffile.imwrite(tmp_path / "m.tif", mask, tile=(48, 48), compression="zlib")
+    traced = load_outline(tmp_path / "m.tif", slide=SLIDE).polygon_px
+    assert traced.symmetric_difference(SECOND).area < 0.001 * SECOND.area

@@ -1,7 +1,8 @@
 """What each shape that people drew encloses, and what its class makes of it."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import shapely
@@ -17,6 +18,9 @@ MAX_OUTLINE_VERTICES = 1_000_000
 _CELL_PX2 = 400.0**2
 # A hand rarely ends a ring where it began. The gap is a share of the line's length.
 _CLOSED_GAP = 0.05
+# A line with no class whose ends lie this far apart is someone measuring.
+_MEASURING_GAP = 0.4
+_REGIONS = ("tumor", "excluded")
 # What viewers call a shape until somebody names it.
 _NO_NAME = re.compile(r"(annotation|region|roi|area|outline|layer|polygon|rectangle|ellipse|freehand)?\d*")
 
@@ -35,30 +39,46 @@ def sorted_areas(
     annotations: Iterable[Annotation], subject: object, roles: Mapping[str, Role]
 ) -> list[Drawn]:
     """Without points, straight lines, cells and our own hotspots."""
-    shapes = [
-        each
-        for each in annotations
-        if each.kind == "annotation"
-        and MARK not in each.metadata
-        and shapely.get_dimensions(each.geometry) > 0
-    ]
+    shapes = list(filter(_may_be_region, annotations))
     if sum(shapely.get_num_coordinates([each.geometry for each in shapes])) > MAX_OUTLINE_VERTICES:
         raise MitocountError(
             subject, f"it has over {MAX_OUTLINE_VERTICES:,} vertices", "Simplify the outline"
         )
     answers = {class_key(label): role for label, role in roles.items()}
+    # Other programs keep the class in a property of any name.
+    keys = {
+        key for e in shapes if not e.label for key, text in e.metadata.items() if meaning(text) in _REGIONS
+    }
     areas = []
     for each in shapes:
-        name = None if _NO_NAME.fullmatch(class_key(each.name or "")) else each.name
-        label = each.label or name or UNCLASSIFIED
-        for area, is_open in _enclosed(each):
+        label = _label(each, sorted(keys))
+        for area, gap in _enclosed(each):
             role = answers.get(class_key(label)) or _usual_role(label, area)
             if not (role or each.label):
                 role = answers.get(class_key(UNCLASSIFIED))
-            # With no class, an open line is someone measuring.
-            if not (is_open and label == UNCLASSIFIED and _gap(each.geometry) > 5 * _CLOSED_GAP):
-                areas.append(Drawn(area, label, role, each.id, is_open, bool(name and not each.label)))
+            if label != UNCLASSIFIED or gap < _MEASURING_GAP:
+                is_only_named = not each.label and label != UNCLASSIFIED
+                areas.append(Drawn(area, label, role, each.id, gap > _CLOSED_GAP, is_only_named))
     return areas
+
+
+def _may_be_region(shape: Annotation) -> bool:
+    if MARK in shape.metadata or isinstance(shape.geometry, shapely.Point | shapely.MultiPoint):
+        return False
+    # A classifier's regions, as against its cells.
+    return shape.kind == "annotation" or (
+        meaning(shape.label or "") in _REGIONS and (shape.kind == "tile" or shape.geometry.area > _CELL_PX2)
+    )
+
+
+def _label(shape: Annotation, keys: Sequence[str]) -> str:
+    """What it goes by. The two doubtful kinds get names that our table does not know."""
+    if shape.kind != "annotation":
+        return f"{shape.label} ({shape.kind}s)"
+    if shape.label and {meaning(shape.label), meaning(shape.name or "")} == set(_REGIONS):
+        return f"{shape.label} named {shape.name}"
+    name = None if _NO_NAME.fullmatch(class_key(shape.name or "")) else shape.name
+    return shape.label or next(filter(None, map(shape.metadata.get, keys)), None) or name or UNCLASSIFIED
 
 
 def _usual_role(label: str, area: BaseGeometry) -> Role | None:
@@ -68,16 +88,12 @@ def _usual_role(label: str, area: BaseGeometry) -> Role | None:
     return "ignored" if is_frame(label) or (meant in FIGURES and area.area <= _CELL_PX2) else None
 
 
-def _enclosed(shape: Annotation) -> Iterator[tuple[BaseGeometry, bool]]:
+def _enclosed(shape: Annotation) -> Iterator[tuple[BaseGeometry, float]]:
+    """Each area, with the gap between the ends of the line that drew it."""
     if shape.is_area:
-        yield valid_area(shape.geometry), False
+        yield valid_area(shape.geometry), 0
         return
     for line in shapely.get_parts(shape.geometry):
         xy = shapely.get_coordinates(line)
         if len(xy) > 2 and (area := valid_area(shapely.Polygon(xy))).area:
-            yield area, _gap(line) > _CLOSED_GAP
-
-
-def _gap(line: BaseGeometry) -> float:
-    start, end = shapely.points(shapely.get_coordinates(line)[[0, -1]])
-    return float(start.distance(end) / line.length)
+            yield area, math.dist(xy[0], xy[-1]) / line.length

@@ -1,15 +1,22 @@
 """A mask of the whole slide, at any scale, as areas."""
 
+import math
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import shapely
 
+from mitocount.annotations.areas import MAX_OUTLINE_VERTICES
 from mitocount.annotations.model import Annotation
 from mitocount.base.errors import MitocountError
 
+if TYPE_CHECKING:
+    from tifffile import TiffPage
+
 MASK_ENDINGS = (".png", ".tif", ".tiff")
 MAX_MASK_PIXELS = 150_000_000
+_MORE_IN_TILES = 200
 # On the largest slides that is a step of about 8 µm, which is how finely tissue is found.
 _LONGEST_SIDE = 4096
 _MOST_VALUES = 32
@@ -39,14 +46,38 @@ def _read_tiff(path: Path) -> np.ndarray:
     with tifffile.TiffFile(path) as file:
         levels = file.series[0].levels
         level = ([each for each in levels if max(each.shape) >= _LONGEST_SIDE] or levels[:1])[-1]
-        _check_size(path, level.sizes["width"] * level.sizes["height"])
+        if level.axes in ("YX", "YXS") and level.size > MAX_MASK_PIXELS:
+            _check_size(path, max(math.prod(level.keyframe.chunks), level.size // _MORE_IN_TILES))
+            return _thinned(level.keyframe)
+        _check_size(path, level.size // level.sizes.get("sample", 1))
         return np.moveaxis(level.asarray(), [level.axes.index(axis) for axis in "YX"], [0, 1])
+
+
+def _thinned(page: "TiffPage") -> np.ndarray:
+    """A mask at the slide's own size fits in memory only a tile at a time."""
+    rows, columns = _samples(page.imagelength, page.imagewidth)
+    mask = np.zeros((len(rows), len(columns), page.samplesperpixel), page.dtype)
+    for tile, (*_, top, left, _), (_, height, width, _) in page.segments(maxworkers=1, buffersize=2**20):
+        if tile is not None:
+            down = slice(*np.searchsorted(rows, (top, top + height)))
+            across = slice(*np.searchsorted(columns, (left, left + width)))
+            mask[down, across] = tile[0][rows[down, None] - top, columns[across] - left]
+    return mask
+
+
+def _samples(height: int, width: int) -> list[np.ndarray]:
+    """The rows and the columns that stand for all, evenly spread."""
+    step = max(1, max(height, width) / _LONGEST_SIDE)
+    counts = (max(1, round(side / step)) for side in (height, width))
+    return [
+        ((np.arange(n) + 0.5) * side / n).astype(int) for n, side in zip(counts, (height, width), strict=True)
+    ]
 
 
 def _check_size(path: Path, pixels: int) -> None:
     if pixels > MAX_MASK_PIXELS:
         raise MitocountError(
-            path, f"a mask may have {MAX_MASK_PIXELS:,} pixels at most", "Save it smaller, or as a pyramid"
+            path, "the mask has too many pixels to read", "Save it smaller, or as a TIFF pyramid"
         )
 
 
@@ -62,8 +93,7 @@ def mask_areas(mask: np.ndarray, size_px: tuple[int, int], subject: object) -> l
             f"the mask ({width} × {height}) has not the shape of the slide ({size_px[0]} × {size_px[1]} px)",
             "Give a mask of the whole slide as QuPath shows it, at any scale and without padding",
         )
-    step = -(-max(width, height) // _LONGEST_SIDE)
-    rows, columns = (np.arange(0, side, step) for side in (height, width))
+    rows, columns = _samples(height, width)
     values, in_color = _one_plane(mask[rows[:, None], columns])
     found = [value for value in np.unique(values).tolist() if value != 0]
     if len(found) > _MOST_VALUES or any(value % 1 for value in found):
@@ -74,10 +104,12 @@ def mask_areas(mask: np.ndarray, size_px: tuple[int, int], subject: object) -> l
         )
     if not found:
         raise MitocountError(subject, "the mask marks no tumour: all of it is 0", "Check the segmentation")
-    scale = np.divide(size_px, (width, height)) * step
+    if sum(np.count_nonzero(np.diff(values, axis=axis)) for axis in (0, 1)) > MAX_OUTLINE_VERTICES:
+        raise MitocountError(subject, "the mask is too speckled to outline", "Smooth it, or save it smaller")
+    scale = np.divide(size_px, values.shape[::-1])
     return [
         Annotation(
-            shapely.transform(_traced(values == value), lambda xy: np.minimum(xy * scale, size_px)).buffer(0),
+            shapely.transform(_traced(values == value), lambda xy: xy * scale),
             label="Tumor" if len(found) == 1 else f"#{value:06X}" if in_color else f"{value:.0f}",
         )
         for value in found

@@ -62,7 +62,7 @@ def mitoses_of(
             )
     others = () if chosen else points
     if unknown := {
-        each.label or "(none)" for each in others if classes or meaning(each.label or "") == "other"
+        each.label or "(none)" for each in others if classes or meaning(each.label or "") not in FIGURES
     }:
         raise MitocountError(
             subject,

@@ -1,5 +1,6 @@
 """The countable region: the tumour outline, less what is excluded, less glass."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 
@@ -24,7 +25,7 @@ from mitocount.base.geometry import Area, only_areas
 
 SELECTED = "selected annotations"
 # Two areas that share a border overlap by their rounding.
-_SLIVER_PX2 = 1.0
+_SLIVER_PX = 0.5
 # Cutting into an outline that overhangs the slide's edge can leave a scrap beyond it.
 _SCRAP_PX2 = 100.0**2
 
@@ -100,7 +101,8 @@ def outline_if_any(
     elif not tumor:
         # A name cannot set an area apart where there is no other.
         tumor = [e for e in unknown if e.label == UNCLASSIFIED or (e.is_only_named and len(areas) == 1)]
-        unknown = [each for each in unknown if each not in tumor]
+        taken = set(tumor)
+        unknown = [each for each in unknown if each not in taken]
 
     inside, outside = _union(tumor, subject), _union(excluded, subject)
     polygon = only_areas(inside.difference(outside))
@@ -153,19 +155,22 @@ def _doubtful(
     unknown: Sequence[Drawn], region: BaseGeometry, excluded: BaseGeometry, *, may_add: bool
 ) -> set[str]:
     """The classes that would change the region if they were tumour, or if they were excluded."""
-    found: dict[str, str] = {}
+    by_class = defaultdict(list)
     for each in unknown:
-        if class_key(each.label) in found:
-            continue
-        if may_add and not is_other_tissue(each.label):
+        by_class[class_key(each.label)].append(each)
+    found = set()
+    for areas in by_class.values():
+        label, area = areas[0].label, shapely.union_all([each.area for each in areas])
+        if may_add and not is_other_tissue(label):
+            changed = area.difference(excluded)
             # An area with no class could only be more tumour.
-            changed = each.area.difference(excluded)
-            changed = changed.difference(region) if each.label == UNCLASSIFIED else changed
+            changed = changed.difference(region) if label == UNCLASSIFIED else changed
         else:
-            changed = each.area.intersection(region)
-        if changed.area > _SLIVER_PX2:
-            found[class_key(each.label)] = each.label
-    return set(found.values())
+            changed = area.intersection(region)
+        parts = shapely.get_parts(changed)
+        if (shapely.area(parts) > _SLIVER_PX * shapely.length(parts) / 2).any():
+            found.add(label)
+    return found
 
 
 def check_on_slide(name: str, outline: Outline, size_px: tuple[int, int]) -> None:

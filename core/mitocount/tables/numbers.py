@@ -5,7 +5,7 @@ import re
 import statistics
 from collections.abc import Iterable, Sequence
 
-_GROUP_SPACES = str.maketrans("\u2212", "-", " '\u00a0\u202f\u2019")
+_GROUP_SPACES = str.maketrans("\u2212\uff0e", "-.", " '\u00a0\u202f\u2019")
 # A number, keyed by its decimal mark; the other mark may group thousands.
 _NUMBER = {
     mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}(\{group}\d{{3}})+)(\{mark}\d*)?([eE][+-]?\d+)?")
