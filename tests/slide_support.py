@@ -95,7 +95,17 @@ def png(path, pixels, mpp):
     Image.fromarray(pixels).save(path, dpi=(25_400 / mpp,) * 2, compress_level=1)
 
 
-def dicom(folder, pixels, mpp, encode=jpeg, syntax=pydicom.uid.JPEGBaseline8Bit, sparse=False, ending=".dcm"):
+def dicom(
+    folder,
+    pixels,
+    mpp,
+    encode=jpeg,
+    syntax=pydicom.uid.JPEGBaseline8Bit,
+    sparse=False,
+    ending=".dcm",
+    left_out=(),
+    levels=(1, 4),
+):
     def dataset(**elements):
         made = pydicom.Dataset()
         made.update(elements)
@@ -103,9 +113,10 @@ def dicom(folder, pixels, mpp, encode=jpeg, syntax=pydicom.uid.JPEGBaseline8Bit,
 
     folder.mkdir(exist_ok=True)
     series = pydicom.uid.generate_uid()
-    for by in (1, 4):
+    for by in levels:
         level = reduced(pixels, by)
-        tiles = dict(reversed(tiles_of(level).items())) if sparse else tiles_of(level)
+        tiles = {place: each for place, each in tiles_of(level).items() if (by, *place) not in left_out}
+        tiles = dict(reversed(tiles.items())) if sparse else tiles
         measures = dataset(PixelSpacing=[round(mpp * by / 1000, 9)] * 2)
         image = dataset(
             SOPClassUID=pydicom.uid.VLWholeSlideMicroscopyImageStorage,

@@ -2,6 +2,7 @@ import json
 import logging
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import openslide
@@ -87,7 +88,7 @@ def test_jpeg_2000_is_decoded_without_its_finest_detail(region, shrink):
     assert np.abs(small - write.reduced(tile, shrink)).mean() < 1.5 * shrink
 
 
-@pytest.mark.parametrize("writer", [write.svs, write.jpeg_tiff])
+@pytest.mark.parametrize("writer", [write.svs, write.jpeg_tiff, partial(write.dicom, sparse=True)])
 def test_an_empty_tile_in_a_reduced_level_is_redrawn(tmp_path, region, expected, writer):
     writer(tmp_path / "a.svs", region.pixels, region.mpp, levels=(1, 2), left_out=[(2, 1, 0)])
     info, pixels, _ = seen(tmp_path / "a.svs")

@@ -13,6 +13,7 @@ from cachetools import LRUCache, cachedmethod
 # RGB pixels, white where nothing was scanned, and a mask of those places if there are any.
 Pixels = tuple[np.ndarray, np.ndarray | None]
 
+MAX_PLAIN_PIXELS = 150_000_000  # what is decoded in one piece
 _KEPT_BYTES = 32 * 2**20  # neighbouring reads share the tiles along their edges
 
 
@@ -60,6 +61,8 @@ def tiled_levels(grids: Sequence[Grid]) -> list[Level]:
     """Each grid at each size, in the order that `Contents` wants."""
     levels, finer = [], None
     for grid in sorted(grids, key=lambda grid: grid.downsample):
+        if grid.tile_px[0] * grid.tile_px[1] > MAX_PLAIN_PIXELS:
+            raise ValueError(f"one tile would have over {MAX_PLAIN_PIXELS:,} pixels")
         shrinks = [each for each in grid.shrinks if not np.remainder(grid.tile_px, each).any()]
         levels += [TiledLevel(grid, shrink, finer) for shrink in shrinks]
         finer = levels[-len(shrinks)]

@@ -92,7 +92,7 @@ def find_folds(cells: np.ndarray, tissue: np.ndarray) -> np.ndarray:
         is_band = length >= max(_SHORTEST_FOLD_CELLS, 3.5 * widest) and 0.5 < area / (length * widest) < 1.5
         if is_band and sides.any() and tissue[box][sides].mean() > 0.65:
             layers = cells[box][band].mean(0) / np.maximum(0.01, cells[box][sides & tissue[box]].mean(0))
-            if 1.6 < layers[1] < 3.3 and abs(layers[0] / layers[2] - 1) < 0.12:
+            if 1.6 < layers[1] < 3.3 and np.ptp(layers) < 0.12 * layers[1]:
                 folds[box] |= _widened(band, 3)
     return folds
 

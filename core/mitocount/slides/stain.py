@@ -84,7 +84,7 @@ def looks_swapped(pixels: np.ndarray, glass: tuple[float, ...]) -> bool:
     around = (red - blue)[pale].sum() / green[pale].sum()
     nuclei = np.sort((red - blue)[dark] / green[dark])[len(dark) * 3 // 4]
     has_nuclei = green[dark].mean() > 1.8 * green[pale].mean()
-    return bool(has_nuclei and around > -0.2 and nuclei < around - 0.03)
+    return bool(has_nuclei and around > -0.2 and nuclei < min(around, 0.75 * around) - 0.03)
 
 
 def not_brightfield(name: str) -> MitocountError:

@@ -6,8 +6,9 @@ Each has `read(path, stack) -> Contents | None`. It gives None for a file of ano
 
 from pathlib import Path
 
+from mitocount.slides.levels import MAX_PLAIN_PIXELS
+
 TO_OME_TIFF = "Open it in QuPath and export it as an RGB OME-TIFF"
-MAX_PLAIN_PIXELS = 150_000_000
 
 
 class NotReadError(Exception):

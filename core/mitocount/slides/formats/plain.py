@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from mitocount.slides.formats import MAX_PLAIN_PIXELS, NotReadError, not_colour, starts_with, too_large
-from mitocount.slides.levels import ArrayLevel, Contents, on_white
+from mitocount.slides.formats import NotReadError, not_colour, starts_with, too_large
+from mitocount.slides.levels import MAX_PLAIN_PIXELS, ArrayLevel, Contents, on_white
 
 _UM_PER_INCH = 25_400
 

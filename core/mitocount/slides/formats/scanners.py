@@ -5,17 +5,21 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import openslide
 import tifffile
+from PIL import Image
 
 from mitocount.base.frames import qupath_bounds
 from mitocount.slides.decoding import SharedFile
 from mitocount.slides.formats import TO_OME_TIFF, NotReadError
 from mitocount.slides.levels import Contents, Pixels, on_white, tiled_levels
+from mitocount.slides.stain import stained
 from mitocount.slides.tiff_tiles import can_shrink, check_whole, ndpi_grid, tiff_grid
 
 _CACHE_BYTES = 128 * 2**20  # a row of one band of tiles at 40×
+_NEAR = np.ones((5, 5))
 _NOT_SUPPORTED = re.compile("unsupported|unrecognized|not supported|bad direction", re.IGNORECASE)
 _NAMES = {
     "aperio": "an Aperio SVS",
@@ -37,7 +41,18 @@ class OpenSlideLevel:
 
     def read(self, x: int, y: int, width: int, height: int) -> Pixels:
         corner = round(x * self.downsample), round(y * self.downsample)
-        return on_white(np.asarray(self.slide.read_region(corner, self.index, (width, height))))
+        pixels, gaps = on_white(np.asarray(self.slide.read_region(corner, self.index, (width, height))))
+        if (
+            gaps is None
+            or not self.index
+            or not stained(pixels)[cv2.dilate(gaps.view(np.uint8), _NEAR) > 0].any()
+        ):
+            return pixels, gaps
+        # Tissue that runs into a gap may go on in the finer level.
+        ratio = self.downsample / self.slide.level_downsamples[self.index - 1]
+        finer = self.slide.read_region(corner, self.index - 1, (round(width * ratio), round(height * ratio)))
+        redrawn, still = on_white(np.asarray(finer.resize((width, height), Image.Resampling.BOX)))
+        return np.where(gaps[..., None], redrawn, pixels), None if still is None else gaps & still
 
 
 def read(path: Path, stack: ExitStack) -> Contents | None:

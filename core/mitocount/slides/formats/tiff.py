@@ -13,7 +13,6 @@ from tifffile import PHOTOMETRIC
 
 from mitocount.slides.decoding import SharedFile
 from mitocount.slides.formats import (
-    MAX_PLAIN_PIXELS,
     TO_OME_TIFF,
     NotReadError,
     not_colour,
@@ -23,7 +22,7 @@ from mitocount.slides.formats import (
     too_large,
 )
 from mitocount.slides.formats.ome import IS_EXTRA, channel_order, stated_in_ome, um_per
-from mitocount.slides.levels import ArrayLevel, Contents, Grid, downsample_of, tiled_levels
+from mitocount.slides.levels import MAX_PLAIN_PIXELS, ArrayLevel, Contents, Grid, downsample_of, tiled_levels
 from mitocount.slides.tiff_tiles import Page, check_whole, tiff_grid
 
 _UM_PER_UNIT = {2: 25_400, 3: 10_000, 4: 1_000, 5: 1}

@@ -85,5 +85,5 @@ def _grid(array: Any, axes: list[str], order: list[int], full_px: tuple[int, int
             np.ascontiguousarray(tile[..., order]) if tile.any() else np.zeros((*tile.shape[:2], 4), np.uint8)
         )
 
-    stored = np.ones((-(-size_px[1] // down), -(-size_px[0] // across)), bool)
+    stored = np.broadcast_to(True, (-(-size_px[1] // down), -(-size_px[0] // across)))
     return Grid(size_px, (across, down), downsample_of(size_px, full_px), stored, decode)
