@@ -92,6 +92,8 @@ def write_slide(path, seed, mitoses=12, lookalikes=12):
     rng = np.random.default_rng(seed)
     spots = rng.permutation(np.array(list(np.ndindex(10, 7)))) * 60 + 50
     pixels = cv2.GaussianBlur(draw((640, 480), np.empty((0, 2)), seed), (0, 0), 0.5)
+    for x, y in np.ndindex(22, 16):  # specks too small to be found, without which the stain would look faded
+        cv2.circle(pixels, (30 * x + 5, 30 * y + 5), 2, (80, 45, 115), -1)
     greens = np.r_[rng.uniform(15, 40, mitoses), rng.uniform(48, 85, lookalikes)]
     for (x, y), green in zip(spots.tolist(), greens.tolist(), strict=False):
         cv2.circle(pixels, (x, y), 7, (green + 35, green, green + 70), -1)

@@ -28,7 +28,9 @@ def is_exactly(figures, mitoses_px):
 )
 def test_an_onnx_file_finds_each_figure_once_across_tiles(cli, tmp_path, kind):
     mitoses = write_slide(tmp_path / "a.tif", 0, 40, 0)
-    added = succeeds(cli("models", "add", write_onnx(tmp_path / "my net.onnx", **kind), "--json"))
+    added = succeeds(
+        cli("models", "add", write_onnx(tmp_path / "my net.onnx", mitosis_threshold=0.9, **kind), "--json")
+    )
     succeeds(cli("models", "add", added["folder"], "--name", "copy"))
     assert added["name"] == "my_net" and is_exactly(
         mitocount.detect(tmp_path / "a.tif", model="copy"), mitoses

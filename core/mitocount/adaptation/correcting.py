@@ -25,7 +25,8 @@ def adapted_config(
     was, (threshold, scale, bias) = config.correction, setting
     both = sum(np.array(each) for each in (was.weights or None, weights) if each is not None)
     logits = np.array([min(logits_of(config.candidate_threshold), threshold), threshold])
-    candidate, mitosis = sigmoid(scale * logits + bias).round(4).clip(1e-4, 1 - 1e-4).tolist()
+    # Rounded down, to the places that a confidence has.
+    candidate, mitosis = (np.floor(sigmoid(scale * logits + bias) * 1e4).clip(1, 9999) / 1e4).tolist()
     # Where even the weakest candidates are often mitoses, weaker ones are worth offering. None is dropped.
     deepest = round(float(sigmoid(scale * (logits[0] - _MOST_DEEPER) + bias)), 4)
     candidate = min(candidate, max(deepest, config.candidate_threshold))
