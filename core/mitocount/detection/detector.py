@@ -11,7 +11,6 @@ from cachetools import LRUCache, cached
 from mitocount.base.progress import Progress
 from mitocount.base.threads import cores, in_threads
 from mitocount.detection.cascade import Cascade
-from mitocount.detection.focus import BLOCKS, blurred_blocks
 from mitocount.detection.tiles import Lattice, Tile
 from mitocount.models.config import ModelConfig
 from mitocount.models.devices import Device, choose_device
@@ -30,6 +29,10 @@ _SEAM_PX = 4
 _MOST_WORKERS = 16  # each holds a tile's activations
 
 
+def _as_it_is(tile: Tile, image: np.ndarray) -> tuple[np.ndarray, None]:
+    return image, None
+
+
 class Detector:
     def __init__(self, model: Model, device: Device, cascade: Finder | None = None) -> None:
         config = model.config
@@ -41,24 +44,16 @@ class Detector:
             self.workers = min(cores(), _MOST_WORKERS if config.detector.graph_sha256 else 2)
 
     def run(
-        self, source: PixelSource, tiles: Sequence[Tile], progress: Progress, inspect: Inspect | None = None
-    ) -> tuple[np.ndarray, Any]:
+        self, source: PixelSource, tiles: Sequence[Tile], progress: Progress, inspect: Inspect = _as_it_is
+    ) -> tuple[np.ndarray, list[Any]]:
         """Peaks in µm, which may repeat along seams, and what `inspect` noted of each tile."""
         peaks, notes = [np.empty((0, 4))], []
-        look = partial(self._look, source, inspect or self._blurred)
+        look = partial(self._look, source, inspect)
         for found, note in in_threads(look, tiles, self.workers):
             peaks.append(found)
             notes.append(note)
             progress("Detecting", len(notes), len(tiles))
-        if inspect is None:
-            return np.vstack(peaks), np.vstack([np.empty((0, 2), int), *notes])
         return np.vstack(peaks), notes
-
-    def _blurred(self, tile: Tile, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        halo = self.lattice.halo_px
-        return image, blurred_blocks(image[halo:-halo, halo:-halo], self.lattice.mpp) + np.multiply(
-            tile, BLOCKS
-        )
 
     def _look(self, source: PixelSource, inspect: Inspect, tile: Tile) -> tuple[np.ndarray, Any]:
         lattice, corner_um = self.lattice, self.lattice.corner_um(tile)

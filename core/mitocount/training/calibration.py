@@ -22,7 +22,7 @@ from mitocount.training.box_recipe import Setting
 from mitocount.training.joining import Looks, fit_judging
 from mitocount.training.plan import StagePlan
 
-_SCREENED_PER_MM2, _CONSULTED_PER_MM2 = 200, 20
+_SCREENED_PER_MM2, _CONSULTED_PER_MM2 = 300, 20
 _DOUBT_LOGITS = 1.5
 
 
