@@ -143,7 +143,7 @@ def test_a_run_over_the_project_leaves_signed_slides_and_their_cases_alone(
 def test_the_scheme_belongs_to_the_case(study, count, cli, tmp_path):
     count(study, images=["b"], scheme="gist")
     assert [row["scheme"] for row in summary(cli, study)] == ["gist", "gist", "small"]
-    cases = tmp_path / "cases.csv"
+    cases = tmp_path / "more.csv"
     cases.write_text("slide,case\nd,1\ne,2\n")
     cli(
         "project",

@@ -16,6 +16,7 @@ from mitocount.results.objects import FIGURE_CLASSES
 from mitocount.slides.files import files_of, find_slides, is_dicom, is_slide, is_zarr
 from mitocount_bridge.projects.cases import Cases, cases_of
 from mitocount_bridge.projects.java import java, java_faults, start
+from mitocount_bridge.projects.pixels import UNOPENED, builders_of
 from mitocount_bridge.projects.project import CASE_KEY, PROJECT_FILE, Project, is_project, open_project
 from mitocount_bridge.projects.storage import locked, read_if_there, replace_unchanged
 
@@ -25,7 +26,6 @@ _CLASSES = {
     "In situ": (120, 80, 200),
     "Ignore*": (180, 180, 180),
 }
-_UNOPENED = "QuPath cannot open it", "Check that it is a whole slide, copied completely"
 
 
 def create_project(
@@ -112,7 +112,7 @@ def _add(
         staged.java_object.setPathClasses(_path_classes())
         for done, (slide, case) in enumerate(zip(slides, stated, strict=True)):
             progress("Adding slides", done, len(slides))
-            with java_faults(slide, *_UNOPENED):
+            with java_faults(slide, *UNOPENED):
                 for builder in _builders(slide):
                     entry = _add_image(staged.java_object, builder, pixel_size, rule)
                     if case:
@@ -139,13 +139,11 @@ def _path_classes() -> Any:
 
 
 def _builders(slide: Path) -> list[Any]:
-    """One for each image in the file. Left to itself, QuPath gives every large TIFF to Bio-Formats."""
-    choose = java("qupath.lib.images.servers.ImageServerProvider").getPreferredUriImageSupport
-    for arguments in (["--classname", "OpenslideServerBuilder"],) * _suits_openslide(slide) + ([],):
-        support = choose(java("java.awt.image.BufferedImage"), slide.as_uri(), *arguments)
-        if support and (builders := list(support.getBuilders())):
-            return builders
-    raise MitocountError(slide, *_UNOPENED)
+    """Left to itself, QuPath gives every large TIFF to Bio-Formats, which frames some slides otherwise."""
+    preferred = builders_of(slide, "OpenslideServerBuilder") if _suits_openslide(slide) else []
+    if builders := preferred or builders_of(slide):
+        return builders
+    raise MitocountError(slide, *UNOPENED)
 
 
 def _suits_openslide(slide: Path) -> bool:
@@ -153,8 +151,12 @@ def _suits_openslide(slide: Path) -> bool:
     import openslide
     import tifffile
 
-    if (vendor := openslide.OpenSlide.detect_format(slide)) != "generic-tiff":
-        return vendor is not None
+    try:
+        with openslide.OpenSlide(slide) as opened:
+            if opened.properties["openslide.vendor"] != "generic-tiff":
+                return True
+    except openslide.OpenSlideError:
+        return False
     with tifffile.TiffFile(slide) as tiff:
         return not (tiff.is_ome or tiff.is_imagej or tiff.is_qpi) and len(tiff.series) == 1
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from mitocount.slides.levels import Pixels
     from mitocount.slides.slide import Slide
 
+UNOPENED = "QuPath cannot open it", "Check that it was copied completely. If 'mitocount batch' reads it, use that"
 _ANY_MPP = 0.25  # will do where only the frame matters
 _AS_IT_IS = "Only 'mitocount project count' and the menu read such an image. Else export it as OME-TIFF"
 
@@ -97,18 +98,15 @@ class Reader:
                         is_same = bool(SlideInfo.of(slide).has_pixels_of(SlideInfo.of(shown)))
         except MitocountError as error:
             # QuPath fills a damaged file's gaps in silence, so it stands in only for what we never read.
-            if any(path.suffix.lower() in each for each in FORMATS.values()) and not self._has_series(name):
+            if any(path.suffix.lower() in each for each in FORMATS.values()) and not self._has_series(path):
                 raise
             raise OtherPixelsError(name, error.cause) from error
         if not is_same:
             raise OtherPixelsError(name, f"QuPath shows another part or series of {path.name}")
         return path, slide.offset_px
 
-    def _has_series(self, name: str) -> bool:
-        if "--series" not in self.arguments:
-            return False
-        with self._server(name) as server:
-            return hasattr(server, "getImageBuilders") and server.getImageBuilders().size() > 1
+    def _has_series(self, path: Path) -> bool:
+        return "--series" in self.arguments and len(builders_of(path, "BioFormatsServerBuilder")) > 1
 
     @contextmanager
     def through_qupath(self, name: str, mpp: float | PixelSize | None, rule: MppRule) -> Iterator["Slide"]:
@@ -136,6 +134,15 @@ class Reader:
             yield server
         finally:
             server.close()
+
+
+def builders_of(slide: Path, reader: str | None = None) -> list[Any]:
+    """One for each image in the file, by that `reader` or else by the one that QuPath prefers."""
+    choose = java("qupath.lib.images.servers.ImageServerProvider").getPreferredUriImageSupport
+    with java_faults(slide, *UNOPENED):
+        named = ("--classname", reader) if reader else ()
+        support = choose(java("java.awt.image.BufferedImage"), slide.as_uri(), *named)
+        return list(support.getBuilders()) if support else []
 
 
 def _check_one_plane(name: str, planes: int) -> None:
