@@ -1,6 +1,7 @@
 import os
 
 import pandas as pd
+import pydicom
 import pytest
 
 from mitocount.base.errors import MitocountError
@@ -105,6 +106,21 @@ def test_a_manifests_columns_are_used_or_named(tmp_path):
     touch(tmp_path, "masks/b.png")
     _, b, c = jobs_of(tmp_path / "m.csv", tmp_path / "masks")
     assert (b.outline, "no outline" in str(c.fault)) == (tmp_path / "masks/b.png", True)
+
+
+def test_a_dicom_folder_is_one_slide_under_the_folders_name(tmp_path):
+    for name, series in {"A1/1": "1.1", "A1/2": "1.1", "B2/1": "1.2"}.items():
+        touch(tmp_path, f"s/{name}.dcm")
+        file = pydicom.Dataset()
+        file.update({"SeriesInstanceUID": series, "SOPClassUID": "1.3", "SOPInstanceUID": "1.4"})
+        file.save_as(tmp_path / f"s/{name}.dcm", implicit_vr=True, enforce_file_format=True)
+    touch(tmp_path, "s/A1.geojson", "o/A1.xml", "o/B2.png")
+    jobs = jobs_of(tmp_path / "s", cases={"A1": "7", "B2": "8"})
+    assert [(job.name, job.case, job.outline) for job in jobs] == [
+        ("A1", "7", tmp_path / "s/A1.geojson"),
+        ("B2", "8", None),
+    ]
+    assert [job.outline.name for job in jobs_of(tmp_path / "s", tmp_path / "o")] == ["A1.xml", "B2.png"]
 
 
 def test_a_table_of_cases_tells_namesakes_apart_by_their_folders(tmp_path):

@@ -20,6 +20,7 @@ from mitocount_bridge.batch.manifest import manifest_jobs
 from mitocount_bridge.batch.outlines import with_outlines_beside, with_outlines_in
 from mitocount_bridge.batch.project import project_jobs
 from mitocount_bridge.projects.cases import Cases, cases_of
+from mitocount_bridge.projects.cohort import named_by
 from mitocount_bridge.projects.project import is_project
 
 MAX_SLIDES = 20_000
@@ -57,7 +58,7 @@ def read_jobs(
             *filter(lambda each: each and each.resolve() != source.resolve(), [given.outlines]),
         ]
         slides = [each for each in find_slides(source, skip=not_slides) if not is_mask(each)]
-        jobs = [SlideJob(each.relative_to(source).as_posix(), each) for each in slides]
+        jobs = [_job_in(source, each, out) for each in slides]
     elif source.suffix.lower() in TABLES:
         jobs, unused = manifest_jobs(source, MAX_SLIDES, bool(given.cases))
         notes += [f"Columns of {source.name} that were not used: {listed(unused, 20)}"] * bool(unused)
@@ -78,13 +79,23 @@ def read_jobs(
         jobs = with_outlines_in(jobs, source if source.is_dir() else source.parent, given.outlines.absolute())
     else:
         jobs, strays = with_outlines_beside(jobs, bool(given.wishes.all_tumor))
-        notes += [f"Not used, as no slide has their name: {listed(e.name for e in strays)}"] * bool(strays)
+        notes += [
+            f"Outlines that no slide of this batch is named like: {listed(e.name for e in strays)}"
+        ] * bool(strays)
     # A row's pixel size is meant for that slide, so it must agree with the slide's own.
     of_row: MppRule = "override" if given.override_mpp else "agree"
     return [
         replace(job, mpp_rule=of_row) if job.pixel_size else replace(job, pixel_size=given.mpp, mpp_rule=rule)
         for job in jobs
     ], notes
+
+
+def _job_in(folder: Path, slide: Path, out: Path) -> SlideJob:
+    by_file = SlideJob(slide.relative_to(folder).as_posix(), slide)
+    # Version 0.2.0 named a DICOM slide by its first file, and a review may be stored under that name.
+    if (named := named_by(slide)) in (slide, folder) or by_file.folder(out).exists():
+        return by_file
+    return replace(by_file, name=named.relative_to(folder).as_posix())
 
 
 def case_ids(jobs: list[SlideJob]) -> list[str]:

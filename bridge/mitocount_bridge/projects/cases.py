@@ -11,6 +11,7 @@ from mitocount.base.errors import MitocountError
 from mitocount.datasets.cases import CASE_COLUMNS
 from mitocount.datasets.layout import case_key
 from mitocount.tables.table import read_table
+from mitocount_bridge.projects.cohort import named_by
 
 Cases = Mapping[str, str] | str | Path | None  # cases by the slides' names, or a table of them
 
@@ -31,6 +32,7 @@ def cases_of(slides: Sequence[Path], cases: Cases) -> list[str | None]:
     rows, folders = defaultdict(list), defaultdict(set)
     for name, case in (cases if isinstance(cases, Mapping) else read_cases(Path(cases))).items():
         rows[image_key(name)].append((_upwards(name), case))
+    slides = [folder if image_key((folder := named_by(each)).name) in rows else each for each in slides]
     for slide in slides:
         folders[image_key(slide.name)].add(tuple(_upwards(str(slide))))
 

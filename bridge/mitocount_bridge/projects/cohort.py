@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from mitocount.base.errors import MitocountError
 from mitocount.results.recounting import Wishes
 from mitocount.results.result import Result
 from mitocount.scoring.schemes import Scheme
-from mitocount.slides.files import files_of
+from mitocount.slides.files import files_of, is_dicom, slides_among
 
 _SAMPLED_FILES, _SAMPLES, _SAMPLE_BYTES = 2, 8, 4096
 
@@ -59,6 +60,17 @@ def in_case(
 def _schemes(slides: Iterable[Scored]) -> list[Scheme]:
     """A bundled scheme's wording may differ between versions."""
     return list({(each.name, each.area_mm2, *each.least_counts): each for each, _ in slides}.values())
+
+
+def named_by(slide: Path) -> Path:
+    """A DICOM slide that has a folder to itself goes by that, as its files' names say nothing."""
+    with suppress(OSError):
+        if (
+            is_dicom(slide)
+            and len(slides_among(sorted(filter(Path.is_file, slide.parent.glob("[!.]*"))), plain=False)) == 1
+        ):
+            return slide.parent
+    return slide
 
 
 def stamp_of(slide: Path) -> str:

@@ -10,13 +10,13 @@ from typing import Any
 from mitocount.annotations.beside import is_mask
 from mitocount.base.errors import MitocountError
 from mitocount.base.files import write_files
-from mitocount.base.frames import MppRule, PixelSize, is_plausible, slide_pixel_size
+from mitocount.base.frames import MppRule, PixelSize
 from mitocount.base.progress import Progress, silent
 from mitocount.results.objects import FIGURE_CLASSES
 from mitocount.slides.files import files_of, find_slides, is_dicom, is_slide, is_zarr
 from mitocount_bridge.projects.cases import Cases, cases_of
 from mitocount_bridge.projects.java import java, java_faults, start
-from mitocount_bridge.projects.pixels import UNOPENED, builders_of
+from mitocount_bridge.projects.new_images import add_images
 from mitocount_bridge.projects.project import CASE_KEY, PROJECT_FILE, Project, is_project, open_project
 from mitocount_bridge.projects.storage import locked, read_if_there, replace_unchanged
 
@@ -112,11 +112,9 @@ def _add(
         staged.java_object.setPathClasses(_path_classes())
         for done, (slide, case) in enumerate(zip(slides, stated, strict=True)):
             progress("Adding slides", done, len(slides))
-            with java_faults(slide, *UNOPENED):
-                for builder in _builders(slide):
-                    entry = _add_image(staged.java_object, builder, pixel_size, rule)
-                    if case:
-                        entry.getMetadata().put(CASE_KEY, case)
+            for entry in add_images(staged.java_object, slide, pixel_size, rule):
+                if case:
+                    entry.getMetadata().put(CASE_KEY, case)
         try:
             with java_faults(file, "it cannot be written", "Free some space"):
                 staged.java_object.syncChanges()
@@ -136,63 +134,6 @@ def _path_classes() -> Any:
     return java("java.util.ArrayList")(
         [named(name, java("java.lang.Integer")(pack(*rgb))) for name, rgb in colors.items()]
     )
-
-
-def _builders(slide: Path) -> list[Any]:
-    """Left to itself, QuPath gives every large TIFF to Bio-Formats, which frames some slides otherwise."""
-    preferred = builders_of(slide, "OpenslideServerBuilder") if _suits_openslide(slide) else []
-    if builders := preferred or builders_of(slide):
-        return builders
-    raise MitocountError(slide, *UNOPENED)
-
-
-def _suits_openslide(slide: Path) -> bool:
-    """It takes an OME-TIFF for a plain one, and sees neither its pyramid nor its pixel size."""
-    import openslide
-    import tifffile
-
-    try:
-        with openslide.OpenSlide(slide) as opened:
-            if opened.properties["openslide.vendor"] != "generic-tiff":
-                return True
-    except openslide.OpenSlideError:
-        return False
-    with tifffile.TiffFile(slide) as tiff:
-        return not (tiff.is_ome or tiff.is_imagej or tiff.is_qpi) and len(tiff.series) == 1
-
-
-def _add_image(project: Any, builder: Any, pixel_size: PixelSize | None, rule: MppRule) -> Any:
-    server = builder.build()
-    if server is None:
-        raise java("java.io.IOException")("no reader takes it")
-    try:
-        name = str(java("qupath.lib.images.servers.ServerTools").getDisplayableImageName(server))
-        stained = java("qupath.lib.images.ImageData$ImageType").BRIGHTFIELD_H_E
-        data = java("qupath.lib.images.ImageData")(server, stained)
-        if pixel_size:
-            _calibrate(data, name, pixel_size, rule)
-        entry = project.addImage(data.getServerBuilder())
-        entry.setImageName(name)
-        entry.setThumbnail(
-            java("qupath.lib.gui.commands.ProjectImportImagesCommand").getThumbnailRGB(server, None)
-        )
-        entry.saveImageData(data)
-    finally:
-        server.close()
-    return entry
-
-
-def _calibrate(data: Any, name: str, pixel_size: PixelSize, rule: MppRule) -> None:
-    sizes = data.getServerMetadata().getPixelCalibration()
-    stated = (
-        (sizes.getPixelWidthMicrons(), sizes.getPixelHeightMicrons()) if sizes.hasPixelSizeMicrons() else None
-    )
-    if rule == "fill" and is_plausible(stated):
-        return
-    slide_pixel_size(name, stated, pixel_size, rule)
-    builder = java("qupath.lib.images.servers.ImageServerMetadata$Builder")(data.getServerMetadata())
-    sides = map(java("java.lang.Double"), (pixel_size.x_um, pixel_size.y_um))
-    data.updateServerMetadata(builder.pixelSizeMicrons(*sides).build())
 
 
 def _move_in(staged: Path, file: Path) -> None:

@@ -48,6 +48,7 @@ def start() -> None:
     given = options["java_opts"]
     # Without -Xrs, Java takes Ctrl+C from Python and ends the process under the detector's threads.
     quiet = ["-Xrs", "--enable-native-access=ALL-UNNAMED", "-Djava.awt.headless=true"]
+    quiet.append("-Dsun.misc.unsafe.memory.access=allow")  # or Java warns of a library in Bio-Formats
     options["java_opts"] = f"{given} {' '.join(quiet)}" if isinstance(given, str) else [*given, *quiet]
     try:
         version = start_jvm(finder_kwargs=options)

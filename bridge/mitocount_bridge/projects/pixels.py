@@ -11,14 +11,13 @@ import numpy as np
 
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import MppRule, PixelSize, slide_pixel_size
-from mitocount.slides.files import FORMATS, is_slide
+from mitocount.slides.files import ENDINGS, is_slide
 from mitocount_bridge.projects.java import java, java_faults
 
 if TYPE_CHECKING:
     from mitocount.slides.levels import Pixels
     from mitocount.slides.slide import Slide
 
-UNOPENED = "QuPath cannot open it", "Check that it was copied completely. If 'mitocount batch' reads it, use that"
 _ANY_MPP = 0.25  # will do where only the frame matters
 _AS_IT_IS = "Only 'mitocount project count' and the menu read such an image. Else export it as OME-TIFF"
 
@@ -79,7 +78,7 @@ class Reader:
     def checked_file(self, name: str) -> tuple[Path, tuple[int, int]]:
         """The slide's file and its `offset_px`, if each of its cells lies where QuPath shows it."""
         from mitocount.figures.scan import SlideInfo
-        from mitocount.slides.opening import open_slide
+        from mitocount.slides.opening import UnsupportedSlideError, open_slide
 
         _check_one_plane(name, self.planes)
         if self.file is None:
@@ -98,15 +97,12 @@ class Reader:
                         is_same = bool(SlideInfo.of(slide).has_pixels_of(SlideInfo.of(shown)))
         except MitocountError as error:
             # QuPath fills a damaged file's gaps in silence, so it stands in only for what we never read.
-            if any(path.suffix.lower() in each for each in FORMATS.values()) and not self._has_series(path):
+            if path.suffix.lower() in ENDINGS and not isinstance(error, UnsupportedSlideError):
                 raise
             raise OtherPixelsError(name, error.cause) from error
         if not is_same:
             raise OtherPixelsError(name, f"QuPath shows another part or series of {path.name}")
         return path, slide.offset_px
-
-    def _has_series(self, path: Path) -> bool:
-        return "--series" in self.arguments and len(builders_of(path, "BioFormatsServerBuilder")) > 1
 
     @contextmanager
     def through_qupath(self, name: str, mpp: float | PixelSize | None, rule: MppRule) -> Iterator["Slide"]:
@@ -134,15 +130,6 @@ class Reader:
             yield server
         finally:
             server.close()
-
-
-def builders_of(slide: Path, reader: str | None = None) -> list[Any]:
-    """One for each image in the file, by that `reader` or else by the one that QuPath prefers."""
-    choose = java("qupath.lib.images.servers.ImageServerProvider").getPreferredUriImageSupport
-    with java_faults(slide, *UNOPENED):
-        named = ("--classname", reader) if reader else ()
-        support = choose(java("java.awt.image.BufferedImage"), slide.as_uri(), *named)
-        return list(support.getBuilders()) if support else []
 
 
 def _check_one_plane(name: str, planes: int) -> None:
