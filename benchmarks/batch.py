@@ -1,6 +1,6 @@
 """Two one-core Dask workers against one.
 
-    python benchmarks/batch.py [--slides 4] [--side-mm 6] [--model NAME]
+    python benchmarks/batch.py [--slides 4] [--side-mm 7] [--model NAME]
 
 It needs Linux and two idle cores, which also run the scheduler and the client. The times include each
 worker's loading of the model, and the reports and tables.
@@ -39,7 +39,7 @@ def draw_cohort(folder: Path, slides: int, side_mm: int) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slides", type=int, default=4)
-    parser.add_argument("--side-mm", type=int, default=6)
+    parser.add_argument("--side-mm", type=int, default=7)
     parser.add_argument("--model")
     arguments = parser.parse_args()
     cores = sorted(os.sched_getaffinity(0))

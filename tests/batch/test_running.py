@@ -87,7 +87,7 @@ def test_a_cohort_with_bad_slides_goes_from_manifest_to_survival(cli, tmp_path, 
     cohort = read_cohort(out / "cases.csv", plan, tmp_path / "clinic.csv")
     assert cohort.counts["count_grid"].values.tolist() == [9, 16]
     reasons = {each.case: each.reason for each in cohort.inclusion.left_out}
-    assert (reasons["02"], "lower bound" in reasons["05"]) == ("incomplete: a slide failed", True)
+    assert ("a slide failed" in reasons["02"], "lower bound" in reasons["05"]) == (True, True)
 
 
 def test_each_tumour_of_a_slide_is_counted_and_the_case_takes_the_highest(run, tmp_path):

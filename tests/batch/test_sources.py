@@ -5,6 +5,7 @@ import pydicom
 import pytest
 
 from mitocount.base.errors import MitocountError
+from mitocount.slides.files import DICOM_SLIDE
 from mitocount_bridge.batch import sources
 from mitocount_bridge.batch.jobs import SlideJob
 from mitocount_bridge.projects.cohort import stamp_of
@@ -112,7 +113,7 @@ def test_a_dicom_folder_is_one_slide_under_the_folders_name(tmp_path):
     for name, series in {"A1/1": "1.1", "A1/2": "1.1", "B2/1": "1.2"}.items():
         touch(tmp_path, f"s/{name}.dcm")
         file = pydicom.Dataset()
-        file.update({"SeriesInstanceUID": series, "SOPClassUID": "1.3", "SOPInstanceUID": "1.4"})
+        file.update({"SeriesInstanceUID": series, "SOPClassUID": DICOM_SLIDE, "SOPInstanceUID": "1.4"})
         file.save_as(tmp_path / f"s/{name}.dcm", implicit_vr=True, enforce_file_format=True)
     touch(tmp_path, "s/A1.geojson", "o/A1.xml", "o/B2.png")
     jobs = jobs_of(tmp_path / "s", cases={"A1": "7", "B2": "8"})
