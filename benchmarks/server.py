@@ -1,32 +1,99 @@
-"""The real server on loopback: against a local count, under 20 reviewers, and under `kill -9`."""
+"""The real server on loopback: against a local count, what tiles weigh, pages of a review, under 20
+reviewers, and under `kill -9`."""
 
+import json
+import os
 import random
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+import psutil
+import shapely
 
 from common import run
+from mitocount import count
+from mitocount.annotations.geojson import to_feature
+from mitocount.detection.tiles import Lattice
+from mitocount.models.folder import named_model
+from mitocount.results.objects import result_objects
 from slides import write_slide
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-import os
-
+from made import random_rows, result_of
 from served import Server, until
+
+
+def cpu_seconds(server):
+    return np.array(
+        [sum(each.cpu_times()[:2]) for each in (psutil.Process(server.process.pid), server.worker())]
+    )
 
 
 def overhead(server, folder):
     slide = write_slide(folder / "large.tif", 25)
     local = run("count", slide, "--out", folder / "out")[0]
     for send in ("tiles", "path"):
-        seconds = run("count", slide, "--out", folder / "out", "--server", "local", "--send", send)[0]
+        before = cpu_seconds(server)
+        seconds = run("count", slide, "--out", folder / send, "--server", "local", "--send", send)[0]
+        web, worker = cpu_seconds(server) - before
         print(f"{send}: {seconds / local:.2f} times the local {local:.1f} s")
+        print(f"  CPU seconds of the server: {web:.1f} to serve, and {worker:.1f} to detect")
     start = time.perf_counter()
     figures = len(server.client.result(server.submit(slide)).figures)
     print(f"cached, {figures} figures: {time.perf_counter() - start:.2f} s")
+
+
+def tiles(server, folder):
+    """What a client sends to a server that is not on its machine, and whether the figures are the same."""
+    sent, call = [], server.client._call
+    bitmap = 3 * np.prod(Lattice.of(named_model(None).config).size)
+
+    def weighing(method, path, body=None):
+        sent.append(len(body) if method == "PUT" else 0)
+        return call(method, path, body)
+
+    slides = {
+        "40×": write_slide(folder / "active.tif", 25),
+        "20×": write_slide(folder / "coarse.tif", 25, shrink=2),
+    }
+    with patch.multiple(server.client, is_local=False, _call=weighing):
+        for name, slide in slides.items():
+            sent.clear()
+            local, remote = count(slide), server.client.count(slide, send="tiles")
+            calls = [{each.id for each in result.figures if each.is_counted} for result in (local, remote)]
+            print(
+                f"{name}: {sum(sent) / 1e6 / local.region.area_mm2:.1f} MB per mm², "
+                f"{sum(sent) / (np.count_nonzero(sent) - 1) / bitmap:.0%} of whole tiles as BMP; "
+                f"{len({*local.figures} & {*remote.figures})} of {len(local.figures)} figures are identical, "
+                f"and {len(calls[0] ^ calls[1])} of {len(calls[0])} calls differ"
+            )
+
+
+def pages(server, folder):
+    """QuPath's window on 100 mm² with 10,000 figures, most of them unlikely."""
+    rows = random_rows(10_000, 1, 10_000)
+    rows[:, 2] = (0.02 + 0.97 * np.random.default_rng(1).random(len(rows)) ** 12).round(3)
+    result = result_of(rows, size=(10_000, 10_000), tumor=shapely.Point(5000, 5000).buffer(7100))
+    objects = [to_feature(each) for each in result_objects(result)]
+    body = json.dumps({"result": result.model_dump(mode="json"), "objects": objects})
+    times = []
+    for _ in range(11):
+        start = time.perf_counter()
+        if not times:
+            reply = server.http.post("sync", content=body).raise_for_status().json()
+        else:
+            page = reply["view"]["page"] or reply["view"]["further_page"]
+            verdicts = {each["id"]: "rejected" if n % 4 else each["mark"] for n, each in enumerate(page)}
+            reply = server.http.post(f"held/{reply['key']}/verdicts", json={"verdicts": verdicts}).json()
+        times.append(time.perf_counter() - start)
+    print(
+        f"sync: {times[0]:.2f} s; next page: median {np.median(times[1:]):.3f} s, most {max(times[1:]):.3f} s"
+    )
 
 
 def reviewers(server, folder):
@@ -78,6 +145,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name, Server(Path(name) / "home", "--slide-root", name) as started:
         os.environ["MITOCOUNT_HOME"] = str(started.home)
         started.finished(started.submit(write_slide(Path(name) / "warm.tif", 3)))
-        parts = {"overhead": overhead, "reviewers": reviewers, "kills": kills}
+        parts = {each.__name__: each for each in (overhead, tiles, pages, reviewers, kills)}
         for part in sys.argv[1:] or parts:
             parts[part](started, Path(name))

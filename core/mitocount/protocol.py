@@ -270,3 +270,4 @@ class About(Record):
     schemes: dict[str, str]
     methods: tuple[str, ...]
     reads_paths: bool
+    menu_version: int = Field(2, description="Of the QuPath menu that this server works with")

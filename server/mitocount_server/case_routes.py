@@ -19,7 +19,7 @@ from mitocount_server.faults import RefusedError
 from mitocount_server.jobs import Jobs
 from mitocount_server.reports import Reports
 from mitocount_server.settings import Settings
-from mitocount_server.sources import open_counted
+from mitocount_server.sources import NO_NAME, open_counted
 
 
 def add_case_routes(api: Api, reports: Reports) -> None:
@@ -75,12 +75,11 @@ def _adapt(settings: Settings, request: AdaptRequest) -> AdaptReply:
     from mitocount.adaptation.evidence import Review
 
     jobs = Jobs(Database(settings.data))
-    reviews = [
-        Review(
-            result := jobs.result(job_id),
-            partial(open_counted, settings, job_id, jobs.request(job_id), result),
-        )
-        for job_id in request.jobs
-    ]
+    reviews = []
+    for job_id in request.jobs:
+        result = jobs.result(job_id)
+        if result.slide.name == NO_NAME:  # or all slides that came without a name would be one case
+            result = result.but(slide=result.slide.but(name=f"job {job_id[:8]}"))
+        reviews.append(Review(result, partial(open_counted, settings, job_id, jobs.request(job_id), result)))
     adapted = adapt(reviews, name=request.name, model=request.model, device=settings.device)
     return AdaptReply(installed=adapted.installed, model=adapted.model, text=adapted.text)

@@ -10,12 +10,14 @@ from mitocount.base.errors import MitocountError
 from mitocount.protocol import Fault
 from mitocount.results.assessing import UnscannedError
 from mitocount.results.history import OtherSlideError, SignedError
+from mitocount.slides.opening import UnsupportedSlideError
 
 log = logging.getLogger("mitocount.server")
 
 _CODES: dict[type, tuple[int, str]] = {
     UnscannedError: (422, "unscanned"),
     UnknownClassError: (422, "unknown_class"),
+    UnsupportedSlideError: (422, "not_read"),
     SignedError: (409, "signed"),
     OtherSlideError: (409, "other_slide"),
 }

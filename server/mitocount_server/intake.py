@@ -63,7 +63,7 @@ class Intake:
         if earlier and not given and earlier.pixel_size.source != "slide":
             return None
         scan = self.cache.scan(content, named_model(model), given)
-        if scan is None or (earlier and not earlier.is_same_slide(scan)):
+        if scan is None or "swapped" in scan.doubtful_px or (earlier and not earlier.is_same_slide(scan)):
             return None
         check_frame(request, scan.slide.size_px)
         if given:

@@ -26,15 +26,17 @@ def unreachable() -> RefusedError:
     )
 
 
-def locate(settings: Settings, client_path: str) -> list[Path]:
-    """The slide and the other files that belong to it, all under a slide root."""
-    path = Path(client_path)
+def _local(settings: Settings, client_path: str) -> Path:
     theirs = PureWindowsPath(client_path)  # either slash, and any letter case
     for prefix, folder in sorted(settings.maps, key=lambda pair: -len(pair[0])):
         if theirs.is_relative_to(prefix):
-            path = folder.resolve().joinpath(*theirs.relative_to(prefix).parts)
-            break
-    roots = settings.slide_roots
+            return folder.resolve().joinpath(*theirs.relative_to(prefix).parts)
+    return Path(client_path)
+
+
+def locate(settings: Settings, client_path: str) -> list[Path]:
+    """The slide and the other files that belong to it, all under a slide root."""
+    path, roots = _local(settings, client_path), settings.slide_roots
     named = [*roots, *(root.absolute() for root in (*settings.roots, *settings.watch))]
     try:
         # By name first: on Windows, merely looking at a network path connects to its host.
@@ -53,11 +55,14 @@ def locate(settings: Settings, client_path: str) -> list[Path]:
     return files
 
 
-def outline_file(settings: Settings, slide: Path) -> Path | None:
+def outline_file(settings: Settings, client_path: str, *, all_tumor: bool) -> Path | None:
     """The outline beside a slide, which like the slide must be no link out of the roots."""
-    path = outline_beside(slide)
+    slide = _local(settings, client_path)
+    path = outline_beside(slide, all_tumor=all_tumor) or outline_beside(slide.resolve(), all_tumor=True)
     if path and not _is_under(path, settings.slide_roots):
-        raise MitocountError(path.name, "it is a link that leads out of the slide roots", "Copy it there")
+        raise MitocountError(
+            path.name, "this outline lies outside the slide roots", "Copy it beside the slide"
+        )
     return path
 
 

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from mitocount.base.frames import slide_pixel_size
 from mitocount.detection.tiles import Lattice
-from mitocount.models.folder import installed_models, named_model
+from mitocount.models.folder import Model, installed_models, named_model
 from mitocount.pipeline import open_to_count
 from mitocount.protocol import JobRequest
 from mitocount.results.history import OtherSlideError
@@ -20,9 +20,11 @@ from mitocount_server.settings import Settings
 from mitocount_server.slide_files import check_self_contained, locate
 from mitocount_server.uploads import uploaded_path
 
+NO_NAME = "slide"
+
 
 def slide_name(request: JobRequest) -> str:
-    return request.name or (PureWindowsPath(request.path).name if request.path else "slide")
+    return request.name or (PureWindowsPath(request.path).name if request.path else NO_NAME)
 
 
 def slide_files(settings: Settings, job_id: str, request: JobRequest) -> list[Path]:
@@ -37,15 +39,15 @@ def slide_files(settings: Settings, job_id: str, request: JobRequest) -> list[Pa
 
 def sent_tiles(settings: Settings, job_id: str, request: JobRequest) -> SentTiles:
     assert request.size_px and request.pixel_size
-    name = slide_name(request)
+    name, lattice = slide_name(request), Lattice.of(model_of(request).config)
     pixel_size = slide_pixel_size(name, None, request.pixel_size)
-    return SentTiles(name, request.size_px, pixel_size, settings.pixels_of(job_id), _lattice(request))
+    return SentTiles(name, request.size_px, pixel_size, settings.pixels_of(job_id), lattice)
 
 
-def _lattice(request: JobRequest) -> Lattice:
-    """That of the model which will count. If the earlier one is not here, nothing will be detected."""
+def model_of(request: JobRequest) -> Model:
+    """The one that will count. If the earlier one is not here, nothing will be detected."""
     name = choices(request.wishes, request.earlier).model
-    return Lattice.of(named_model(name if name in installed_models() else None).config)
+    return named_model(name if name in installed_models() else None)
 
 
 def check_frame(request: JobRequest, size_px: tuple[int, int]) -> None:

@@ -19,12 +19,12 @@ from mitocount.results.history import other_slide
 from mitocount.slides.tissue import OVERVIEW_MPP, overview_size
 from mitocount_server.sent_tiles import around, box_name, tile_name
 from mitocount_server.settings import Settings
-from mitocount_server.sources import sent_tiles
+from mitocount_server.sources import model_of, sent_tiles
 from mitocount_server.tile_formats import check_header
 
 
 class _NeedsTilesError(Exception):
-    """Holds the tiles that a count was about to read."""
+    """Holds the tiles that a count was about to read, and their lattice."""
 
 
 class _DryRun:
@@ -35,7 +35,7 @@ class _DryRun:
         self.lattice = Lattice.of(self.model.config)
 
     def run(self, source: object, tiles: Sequence[Tile], *_: object, **__: object) -> NoReturn:
-        raise _NeedsTilesError(tiles)
+        raise _NeedsTilesError(tiles, self.lattice)
 
 
 class TileOrder:
@@ -82,11 +82,14 @@ class TileOrder:
                 detector_for=lambda name: cast(Detector, _DryRun(name)),
             )
         except _NeedsTilesError as need:
-            return {each.name: each for each in _on_lattice(need.args[0], source.lattice)}
+            tiles, lattice = need.args
+            if lattice != source.lattice:  # `earlier` named the model, and turned out not to count
+                raise MitocountError("earlier", "it is of another slide", "Leave it out") from None
+            return {each.name: each for each in _on_lattice(tiles, lattice)}
         if request.for_adapting:
             from mitocount.adaptation.looking import boxes_wanted
 
-            boxes = boxes_wanted(result, request.model)
+            boxes = boxes_wanted(result, model_of(request))
         else:
             boxes = [box for each in (*result.earlier_submissions, result) for box in boxes_pictured(each)]
         return {each.name: each for each in (_wanted(box_name(*box), *box) for box in boxes)}

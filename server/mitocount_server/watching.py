@@ -1,5 +1,6 @@
 """Counting a watched folder's slides in the background, once the scanner has finished them."""
 
+import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from mitocount.annotations.beside import Outlines, is_mask
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
+from mitocount.detection.scanning import CHECKS_VERSION
 from mitocount.models.folder import named_model
 from mitocount.protocol import JobRequest
 from mitocount.slides.files import files_of, slides_among, walk
@@ -24,7 +26,14 @@ class Watcher:
 
     def look(self) -> None:
         """A slide whose files or outline change is a new one, so a scanner's long pause does no harm."""
-        model, now, seen = named_model(None).sha256, time.monotonic(), {}
+        # With another model or other options, a slide that failed gets another try.
+        terms = (
+            named_model(None).sha256,
+            CHECKS_VERSION,
+            self.settings.mpp,
+            sorted(self.settings.class_roles.items()),
+        )
+        model, now, seen = hashlib.sha256(ascii(terms).encode()).hexdigest(), time.monotonic(), {}
         for path, outlines in self._slides():
             # It vanished, or the queue is full: the next look will tell.
             with suppress(OSError, MitocountError):
@@ -37,6 +46,7 @@ class Watcher:
                     self.intake.submit(self._request(path))
                     self.db.write("INSERT INTO watched VALUES (?, ?)", signed, model)
         self._first_seen = seen
+        time.sleep(4 * (time.monotonic() - now))  # so that a large archive leaves time for reviewers
 
     def _request(self, path: Path) -> JobRequest:
         return JobRequest(
@@ -63,8 +73,11 @@ class Watcher:
 
 
 def _outline_of(slide: Path, outlines: Outlines) -> list[Path]:
-    """Where there are several, the job fails and says so."""
+    """Where it is in doubt the job fails and says why, and there is a new job once the doubt is gone."""
     try:
-        return [path] if (path := outlines.of(slide)) else []
+        if path := outlines.of(slide):
+            return [path]
+        outlines.check_no_stray(slide)
+        return []
     except MitocountError:
         return [slide]

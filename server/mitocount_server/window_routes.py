@@ -23,32 +23,37 @@ from mitocount_server.api import Api
 from mitocount_server.faults import RefusedError
 
 _HELD = "/v1/held/<key>"
-_MOST_FIGURES, _HELD_SECONDS = 2_000_000, 4 * 3600
+_MOST_FIGURES, _HELD_SECONDS = 600_000, 4 * 3600
 
 
-def _weight(result: Result) -> int:
-    """Even a small result counts for something, so that no more than 200 are held."""
+def _weight(held: tuple[Result, str | None]) -> int:
+    """Even a small result counts for something, so that no more than 60 are held."""
+    result, _ = held
     versions = (result, *result.earlier_submissions, *result.second_readings)
     return min(_MOST_FIGURES, max(10_000, sum(len(each.all_figures) for each in versions)))
 
 
 class _Held:
     def __init__(self) -> None:
-        self._results: TTLCache[str, Result] = TTLCache(_MOST_FIGURES, _HELD_SECONDS, getsizeof=_weight)
+        self._results: TTLCache[str, tuple[Result, str | None]] = TTLCache(
+            _MOST_FIGURES, _HELD_SECONDS, getsizeof=_weight
+        )
         self._lock = threading.Lock()
 
-    def add(self, result: Result) -> str:
-        """A key always means the same result, so a request that is sent twice does no harm."""
+    def add(self, result: Result, after: str | None = None) -> str:
+        """The key that it comes `after` stays for one more step, so that a request can be sent again."""
         with self._lock:
-            self._results[key := secrets.token_hex(16)] = result
+            if after and (last := self._results.get(after)):
+                self._results.pop(last[1] or "", None)
+            self._results[key := secrets.token_hex(16)] = result, after
         return key
 
     def get(self, key: str) -> Result:
         with self._lock:
-            if (result := self._results.get(key)) is None:
+            if (held := self._results.get(key)) is None:
                 cause = "the server no longer holds it"
                 raise RefusedError(410, "not_held", "the result", cause, "Send it again to /v1/sync")
-            return result
+            return held[0]
 
 
 def add_window_routes(api: Api) -> None:
@@ -76,11 +81,13 @@ def add_window_routes(api: Api) -> None:
         """Give a page's verdicts to a held result, and get the next page."""
         before = held.get(key)
         result = reviewed(before, Judgement(verdicts=body.verdicts))
-        drawn, now = ({each.id: each for each in hotspot_objects(version)} for version in (before, result))
+        drawn, now = (
+            {each.id or "": each for each in hotspot_objects(version)} for version in (before, result)
+        )
         kept = {name for name, each in now.items() if name in drawn and drawn[name].metadata == each.metadata}
         judged = [each for each in result.in_hand.all_figures if each.id in body.verdicts]
         return HeldReply.model_construct(
-            key=held.add(result),
+            key=held.add(result, key),
             view=view_of(result),
             remove=tuple(name for name in drawn if name not in kept),
             add=tuple(to_feature(each) for name, each in now.items() if name not in kept),

@@ -6,7 +6,6 @@ import signal
 import threading
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import cast
 
 from mitocount.annotations.tumor import load_outline
@@ -114,7 +113,7 @@ class Worker:
                     raise other_slide(source.name, stored)
                 result = stored.but(slide=stored.slide.but(name=source.name))
             else:
-                wishes = self._wishes(request, files, source)
+                wishes = self._wishes(request, source)
                 cached = self._cached(content, wishes, request.earlier, source)
 
                 def scanned(scan: Scan) -> None:
@@ -143,8 +142,9 @@ class Worker:
         """By name alone, so that no client can point at a folder."""
         return load_detector(named_model(name), self.settings.device)
 
-    def _wishes(self, request: JobRequest, files: list[Path], source: PixelSource) -> Wishes:
-        if not (request.outline_beside and (path := outline_file(self.settings, files[0]))):
+    def _wishes(self, request: JobRequest, source: PixelSource) -> Wishes:
+        named = request.path if request.outline_beside else None
+        if not (path := named and outline_file(self.settings, named, all_tumor=bool(request.all_tumor))):
             return request.wishes
         outline = load_outline(path, slide=cast(Slide, source), class_roles=request.class_roles)
         return request.wishes.but(outline=outline)

@@ -1,10 +1,13 @@
+import re
 import resource
 import signal
 import sqlite3
+from pathlib import Path
 
 import psutil
 import pytest
 
+import mitocount_server
 from mitocount import MitocountError
 from mitocount_server.database import Database
 from served import Server, until
@@ -55,3 +58,9 @@ def test_a_newer_database_is_refused(tmp_path):
     sqlite3.connect(tmp_path / "jobs.sqlite").executescript("PRAGMA user_version = 3")
     with pytest.raises(MitocountError, match="newer mitocount"):
         Database(tmp_path)
+
+
+def test_no_query_needs_more_than_sqlite_3_26():
+    for path in Path(mitocount_server.__file__).parent.glob("*.py"):
+        code = path.read_text("utf-8").partition("\nimport ")[2]
+        assert not re.findall(r"RETURNING|ON CONFLICT DO|DROP COLUMN|\bSTRICT\b|->>", code), path.name

@@ -1,6 +1,7 @@
 """Slides of several files, the forms of a tile, and pixel sizes."""
 
 import io
+import json
 import struct
 import zipfile
 import zlib
@@ -9,7 +10,9 @@ import numpy as np
 import pytest
 import shapely
 
+import mitocount
 from mitocount import MitocountError
+from mitocount.base.files import write_files
 from mitocount.base.frames import PixelSize
 from mitocount.detection.tiles import Lattice
 from mitocount.protocol import WantedTile
@@ -71,6 +74,37 @@ def test_a_bad_zip_is_refused(server, name, compression, cause):
     request = {"source": "upload", "upload_bytes": content.tell(), "upload_member": "a.tif"}
     job = server.http.post("jobs", json=request).json()["id"]
     assert cause in server.http.put(f"jobs/{job}/slide", content=content.getvalue()).json()["error"]["cause"]
+
+
+@pytest.mark.parametrize("send", ["path", "upload"])
+def test_a_slide_that_is_a_folder_is_counted(server, root, drawn, send):
+    store, (height, width, _) = root / f"{send}.ome.zarr", drawn.pixels.shape
+    axes = [
+        {"name": "c", "type": "channel"},
+        *({"name": n, "type": "space", "unit": "micrometer"} for n in "yx"),
+    ]
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [1, 0.5, 0.5]}]}
+    array = {"zarr_format": 2, "dtype": "|u1", "compressor": None, "filters": None, "order": "C"}
+    array |= {"shape": [3, height, width], "chunks": [3, height, width], "fill_value": 0}
+    write_files(
+        {
+            store / ".zgroup": json.dumps({"zarr_format": 2}),
+            store / ".zattrs": json.dumps(
+                {"multiscales": [{"version": "0.4", "axes": axes, "datasets": [level]}]}
+            ),
+            store / "0/.zarray": json.dumps(array),
+            store / "0/0.0.0": drawn.pixels.transpose(2, 0, 1).tobytes(),
+        }
+    )
+    result = server.client.count(store, send=send)
+    assert result.count > 0
+    assert result == mitocount.count(store)
+
+
+def test_a_sound_file_that_we_do_not_read_is_told_from_a_damaged_one(server, root):
+    for name, code in (("olympus.vsi", "not_read"), ("damaged.svs", "invalid")):
+        (root / name).write_bytes(b"II*\0" + bytes(100))
+        assert server.finished(server.submit(root / name)).error.code == code
 
 
 def test_a_pixel_size_that_contradicts_the_slide_needs_overriding_by_name(server, slide):

@@ -5,6 +5,7 @@ import re
 
 import httpx
 import jsonschema
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -179,3 +180,11 @@ def test_the_local_token_goes_to_no_other_server(server, monkeypatch):
     monkeypatch.setenv("MITOCOUNT_HOME", str(server.home))
     with pytest.raises(MitocountError, match="no usable token"):
         Client(server.url.replace("127.0.0.1", "lab.invalid"))
+
+
+def test_the_server_needs_no_torch(server, slide):
+    server.client.report(server.finished(server.submit(slide)).id)
+    process = psutil.Process(server.process.pid)
+    libraries = {part.path for each in (process, *process.children()) for part in each.memory_maps()}
+    assert any("onnxruntime" in each for each in libraries)
+    assert not any("torch" in each for each in libraries)

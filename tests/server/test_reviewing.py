@@ -59,3 +59,29 @@ def test_a_review_made_with_an_older_model_still_prints(server, slide, local, so
     assert "reviewed by a reviewer" in server.client.report(job.id)
     with pytest.raises(MitocountError, match="pixel size has changed"):
         server.client.submit(request.but(pixel_size=PixelSize.given(0.4)))
+
+
+def test_the_pages_lead_to_one_signed_count(server, job):
+    reply, shown = server.client.standing(job), []
+    while page := reply.view.page:
+        shown += page
+        reply = server.client.review(job, reply.job.revision, verdicts={each.id: each.mark for each in page})
+    signed = server.client.review(job, reply.job.revision, submit_as="a reader", comment="Thick section")
+    assert signed.count == sum(each.mark != "rejected" for each in shown) > 0
+    assert (signed.view.is_signed, "Thick section" in server.client.report(job)) == (True, True)
+
+
+def test_a_report_by_tiles_asks_for_its_figures_alone_and_adapting_says_what_it_lacks(server, slide, local):
+    signed = submit(apply_verdicts(local, {each.id: "confirmed" for each in local.figures}), "a reviewer")
+    frame = {"size_px": local.slide.size_px, "pixel_size": local.pixel_size}
+    request = JobRequest(source="tiles", earlier=signed, as_stored=True, **frame)
+    with open_slide(slide) as pixels:
+        report, adapting = (
+            server.client.wait(server.client.submit(each), pixels).id
+            for each in (request, request.but(for_adapting=True))
+        )
+    assert len(list((server.home / "server/pixels" / report).iterdir())) == 1 + signed.count
+    assert server.client.report(report).count('alt="Figure') == signed.count
+    adapted = server.client.adapt([adapting])
+    assert (adapted.installed, adapted.model) == (False, None)
+    assert "more" in adapted.text

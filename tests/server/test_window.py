@@ -102,3 +102,9 @@ def test_the_density_lies_over_its_mitoses(server):
     cover = cv2.imdecode(np.frombuffer(base64.b64decode(reply["png"]), np.uint8), -1)[..., 3]
     peak = (np.array(np.unravel_index(cover.argmax(), cover.shape))[::-1] + 0.5) / cover.shape[::-1]
     assert reply["box_px"][:2] + peak * reply["box_px"][2:] == pytest.approx((3180, 540), abs=60)
+
+
+def test_a_mitosis_that_a_person_adds_on_blurred_tissue_is_counted(server):
+    result = result_of(cluster(3), blurred_px=shapely.box(1000, 1200, 1300, 1400))
+    body = {"result": result.model_dump(mode="json"), "added_px": [[1150, 1300]]}
+    assert server.http.post("review", json=body).json()["count"] == 4

@@ -32,9 +32,10 @@ def case_page(
     links: Mapping[str, str] | None = None,
 ) -> str:
     if len(cases := by_case(slides)) != 1:
-        cause = f"its slides are of the cases {listed(cases)}" if cases else "it has no slides"
+        names = listed(name for name, _ in cases)
+        cause = f"its slides are of the cases {names}" if cases else "it has no slides"
         raise MitocountError("the case's report", cause, "Give the slides of one case")
-    ((name, slides),) = cases.items()
+    ((name, slides),) = cases
     row = row_of(name, slides)
     best = next((each.brief for each in slides if each.brief and each.name == row.highest_slide), None)
     if highest and best and brief_of(highest).but(slide=best.slide, case=best.case) != best:

@@ -18,6 +18,7 @@ from mitocount.results.result import Result
 _MARGIN = 0.04
 _DENSITY_CELL_UM, _MOST_DENSITY_CELLS = 50, 2000
 _DENSITY_BLUR_UM = 250
+_LEAST_DENSITY_PX = 300  # or printers show its cells
 _FLAW_COLOURS = {"blur": "#444", "ink": "#00a651", "fold": "#ff8c00", "unread": "#00c8d7"}
 
 
@@ -47,6 +48,7 @@ def density_of(result: Result) -> tuple[bytes, np.ndarray, float]:
     density *= 1e6 / (box_um[2:] / cells).prod()
     # So that a quiet slide does not glow.
     peak = max(float(density.max()), scheme.least_counts[-1] / scheme.area_mm2)
+    density = cv2.resize(density, (cells * max(1, _LEAST_DENSITY_PX // cells.max())).tolist())
     level = (255 * density / peak).astype(np.uint8)
     colours = cv2.applyColorMap(255 - level, cv2.COLORMAP_AUTUMN)
     png = cv2.imencode(".png", np.dstack([colours, (level * 0.8).astype(np.uint8)]))[1].tobytes()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from mitocount.base.pages import render
+from mitocount.models.folder import BUNDLED_NAME
 from mitocount.report.maps import maps_of
 from mitocount.report.pictures import Pictures, hotspot_figures, take_pictures
 from mitocount.results import wording
@@ -50,6 +51,7 @@ def pictured(result: Result, pictures: Pictures | None, texts: Iterable[str]) ->
     }
     return {
         "shown": result,
+        "model": "its own model" if result.model.name == BUNDLED_NAME else f"the model {result.model.name}",
         "maps": maps_of(result),
         "pictures": pictures,
         "galleries": galleries,

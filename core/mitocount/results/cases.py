@@ -52,8 +52,8 @@ class Brief(Case):
 def brief_of(result: Result) -> Brief:
     centre = result.hotspot.polygon_px.centroid
     ranged = result.count_range if result.count is None else None
-    as_they_are = ("count", "at_least", "atypical_count", "unsure_count", "detector_count", "area_mm2")
-    as_they_are += ("score", "least_score", "withheld", "status", "scheme", "case", "submission")
+    as_they_are = ["count", "at_least", "atypical_count", "unsure_count", "detector_count", "area_mm2"]
+    as_they_are += ["score", "least_score", "withheld", "status", "scheme", "case", "submission"]
     return Brief(
         **{name: getattr(result, name) for name in as_they_are},
         count_range=ranged,

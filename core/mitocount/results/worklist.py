@@ -29,17 +29,19 @@ class CaseRow(Record):
     sentence: str = Field(description="For the laboratory's system; empty until all slides are signed")
 
 
-def by_case(slides: Sequence[CaseSlide]) -> dict[str, list[CaseSlide]]:
+def by_case(slides: Sequence[CaseSlide]) -> list[tuple[str, list[CaseSlide]]]:
     """In the order given. Each brief bears the name under which its slide is listed."""
-    cases: dict[str, list[CaseSlide]] = {}
-    for each in slides:
-        case = (each.case or "").strip() or (each.brief and each.brief.case) or each.name
-        cases.setdefault(case, []).append(each.but(brief=each.brief and each.brief.but(slide=each.name)))
-    return cases
+    cases: dict[str | int, tuple[str, list[CaseSlide]]] = {}
+    for number, each in enumerate(slides):
+        case = (each.case or "").strip() or (each.brief and each.brief.case)
+        # A name alone never joins slides: every patient may have an HE.tif.
+        _, members = cases.setdefault(case or number, (case or each.name, []))
+        members.append(each.but(brief=each.brief and each.brief.but(slide=each.name)))
+    return list(cases.values())
 
 
 def worklist(slides: Sequence[CaseSlide]) -> list[CaseRow]:
-    return [row_of(case, members) for case, members in by_case(slides).items()]
+    return [row_of(case, members) for case, members in by_case(slides)]
 
 
 def row_of(name: str, slides: Sequence[CaseSlide]) -> CaseRow:
