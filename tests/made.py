@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from mitocount.api import load_outline
+from mitocount.annotations.tumor import load_outline
 from mitocount.base.frames import PixelSize
 from mitocount.figures.figure import Figure, stable_id
 from mitocount.figures.scan import ModelInfo, Scan, SlideInfo
@@ -13,7 +13,16 @@ from mitocount.scoring.schemes import load_scheme
 
 
 def result_of(
-    rows, *, size=(6000, 6000), mpp=1.0, tumor=None, method=None, name="slide.tif", rate=None, **scan
+    rows,
+    *,
+    size=(6000, 6000),
+    mpp=1.0,
+    tumor=None,
+    method=None,
+    name="slide.tif",
+    rate=0,
+    all_tumor=True,
+    **scan,
 ):
     """Rows are x, y and score. From 0.5 on, a figure is a mitosis."""
     everything = shapely.box(0, 0, *size)
@@ -32,7 +41,9 @@ def result_of(
         figures=figures,
         **{"tissue_px": everything, "scanned_px": everything, "blurred_px": shapely.MultiPolygon(), **scan},
     )
-    return assess(made, load_outline(tumor), load_scheme(), SearchSettings(method=method))
+    return assess(
+        made, load_outline(tumor), load_scheme(), SearchSettings(method=method), all_tumor=all_tumor
+    )
 
 
 def cluster(count, score=0.9, at=(1000, 1000)):

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import shapely
-from numpy.typing import ArrayLike
 
 from mitocount.annotations.formats import in_scanner_frame
 from mitocount.annotations.roles import ClassRoles
@@ -15,22 +16,22 @@ from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
 from mitocount.base.progress import Progress, silent
 from mitocount.detection.detector import Detector, load_detector
+from mitocount.detection.given import model_for_given
 from mitocount.detection.scanning import extend_scan, start_scan
 from mitocount.figures.figure import Figure
-from mitocount.hotspots.settings import SearchSettings
-from mitocount.models.folder import Model
+from mitocount.models.folder import Model, load_model
 from mitocount.pipeline import count_source, open_to_count
 from mitocount.report.slide_report import slide_report
 from mitocount.results.folder import earlier_in, write_result
 from mitocount.results.history import other_slide
 from mitocount.results.recounting import Wishes, recounted
 from mitocount.results.result import Result
-from mitocount.scoring.points import read_points, tally_points
-from mitocount.scoring.schemes import Scheme, load_scheme
-from mitocount.scoring.tally import Tally
+from mitocount.scoring.points import read_figures
+from mitocount.scoring.schemes import load_scheme
 from mitocount.slides.opening import SlideLike, open_slide
 from mitocount.slides.slide import Slide
 
+ModelLike = str | Path | Model | Callable[[np.ndarray], Any] | None
 Counter = Callable[[Slide, Wishes, Result | None], Result]
 
 
@@ -42,8 +43,12 @@ def count(
     class_roles: ClassRoles = None,
     mpp: float | PixelSize | None = None,
     override_mpp: bool = False,
-    model: str | Path | Model | None = None,
+    model: ModelLike = None,
     device: str | None = None,
+    figures: str | Path | None = None,
+    classes: Collection[str] = (),
+    class_column: str | None = None,
+    min_score: float | None = None,
     earlier: Result | None = None,
     out: str | Path | None = None,
     progress: Progress = silent,
@@ -54,8 +59,17 @@ def count(
 
     With `out`, it writes the result, the objects and the report there. Verdicts, and whatever is not given,
     carry over from `earlier`, or else from the result in `out`. A `counter` stands in for this machine.
+    `figures` is a file of another tool's points, picked by `classes`, `class_column` and `min_score`.
     """
-    wishes = wishes_of(model=str(model) if model else None, **options)
+    if figures is None and (classes or class_column or min_score is not None):
+        raise MitocountError(
+            "--class, --class-column and --min-score", "they pick points", "Give --figures too"
+        )
+    if figures is not None and (model or counter):
+        raise MitocountError("--figures", "it takes the place of detecting", "Leave out --model and --server")
+    if model and not counter:
+        model = load_model(model)
+    wishes = wishes_of(**options)
     if out is not None:
         earlier = earlier_in(Path(out), earlier)
 
@@ -63,12 +77,19 @@ def count(
         return load_detector(model or name, device)
 
     with open_to_count(slide, mpp, "override" if override_mpp else "agree", earlier) as source:
-        wishes = wishes.but(outline=load_outline(tumor, tumor_classes, source, class_roles=class_roles))
+        given = None
+        if figures is not None:
+            given = read_figures(figures, source, classes, min_score=min_score, class_column=class_column)
+            model = model_for_given(Path(figures).stem, given)
+        wishes = wishes.but(
+            outline=load_outline(tumor, tumor_classes, source, class_roles=class_roles),
+            model=model.config.name if isinstance(model, Model) else model and str(model),
+        )
         if counter:
             result = counter(source, wishes, earlier)
         else:
             result = count_source(
-                source, wishes, earlier=earlier, detector_for=detector_for, progress=progress
+                source, wishes, earlier=earlier, given=given, detector_for=detector_for, progress=progress
             )
         if out is not None:
             write_result(Path(out), result, partial(slide_report, source=source))
@@ -124,7 +145,7 @@ def detect(
     *,
     mpp: float | PixelSize | None = None,
     override_mpp: bool = False,
-    model: str | Path | Model | None = None,
+    model: ModelLike = None,
     device: str | None = None,
     progress: Progress = silent,
 ) -> list[Figure]:
@@ -136,35 +157,3 @@ def detect(
         if scan.tissue_px.is_empty:
             return []
         return list(extend_scan(scan, source, detector, scan.tissue_px, progress).figures)
-
-
-def hotspot(
-    points: str | Path | ArrayLike,
-    *,
-    mpp: float | PixelSize,
-    scores: ArrayLike | None = None,
-    min_score: float | None = None,
-    classes: Collection[str] = (),
-    tumor: Tumor = None,
-    tumor_classes: Collection[str] = (),
-    class_roles: ClassRoles = None,
-    scheme: str | Path | Scheme = "nottingham",
-    area_mm2: float | None = None,
-    **search: object,
-) -> Tally:
-    """The hotspot of a point file, or of rows of x and y in pixels."""
-    pixel_size, settings = PixelSize.given(mpp), search_settings(**search)
-    outline, scheme = (
-        load_outline(tumor, tumor_classes, class_roles=class_roles),
-        load_scheme(scheme, area_mm2),
-    )
-    if isinstance(points, str | Path):
-        points, scores = read_points(Path(points), pixel_size, classes, needs_scores=min_score is not None)
-    return tally_points(points, scores, min_score, pixel_size, scheme, settings, outline)
-
-
-def search_settings(**search: object) -> SearchSettings:
-    with validating("the hotspot options"):
-        return SearchSettings.model_validate(
-            {name: each for name, each in search.items() if each is not None}
-        )

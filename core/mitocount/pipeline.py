@@ -1,6 +1,6 @@
 """Slide → tiles → figures → hotspot → score → result. Every interface counts through here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from mitocount.annotations.regions import check_on_slide, tumor_tissue
@@ -9,6 +9,7 @@ from mitocount.base.frames import MppRule, PixelSize
 from mitocount.base.progress import Progress, silent
 from mitocount.detection.detector import Detector, load_detector
 from mitocount.detection.scanning import extend_scan, start_scan
+from mitocount.figures.figure import Figure
 from mitocount.figures.scan import Scan
 from mitocount.models.folder import installed_models
 from mitocount.results.assessing import UnscannedError
@@ -45,6 +46,7 @@ def count_source(
     *,
     earlier: Result | None = None,
     known: Scan | None = None,
+    given: Sequence[Figure] | None = None,
     detector_for: Callable[[str | None], Detector] = load_detector,
     progress: Progress = silent,
     scanned: Callable[[Scan], None] = lambda scan: None,
@@ -52,6 +54,7 @@ def count_source(
     """Count, or count again after `earlier`.
 
     Detections that are `known`, or that `earlier` holds, are not repeated. `scanned` is told of them all.
+    `given` figures take the place of detections.
     """
     earlier = of_this_slide(source.name, earlier, earlier is not None and earlier.is_of(source))
     if earlier and earlier.is_signed and _stays_signed(earlier, source, wishes, detector_for):
@@ -70,6 +73,8 @@ def count_source(
         scan = start_scan(source, detector.model, earlier)
     region_px = tumor_tissue(source.name, scan.tissue_px, chosen.outline)
     scan = extend_scan(scan, source, detector, region_px, progress)
+    if given is not None:
+        scan = scan.with_figures(list(given))
     scanned(with_work_of(scan.with_figures(()), scan))
     return recounted(scan, wishes, earlier)
 

@@ -173,3 +173,27 @@ def test_a_count_ends_under_a_limit_on_address_space(drawn, tmp_path, kilobytes,
         [*limited, "count", drawn.slide, "--out", tmp_path], capture_output=True, timeout=120
     )
     assert (ran.returncode, b"ulimit -v" in ran.stderr) == (status, bool(status)), ran.stderr
+
+
+def test_another_tools_points_are_counted_reviewed_and_kept(cli, drawn, tmp_path):
+    (points := tmp_path / "theirs.csv").write_text("x,y,score\n900,700,0.9\n910,700,0.8\n1100,800,0.2\n")
+    count = ["count", drawn.slide, "--out", tmp_path, "--json"]
+    assert cli(*count, "--figures", points, "--min-score", 0.5).json["count"] == 2
+    result = Result.load(tmp_path / "result.json")
+    result = mitocount.apply_verdicts(result, {each.id: "confirmed" for each in result.figures})
+    mitocount.save(mitocount.submit(result, "a reviewer"), drawn.slide, tmp_path)
+    assert cli(*count, "--figures", points, "--min-score", 0.5).json["status"] == "reviewed"
+    assert cli(*count, "--scheme", "gist", "--amend").json["count"] == 3
+    assert Result.load(tmp_path / "result.json").model.name == "points-of-theirs"
+    assert "Give --figures too" in cli(*count, "--min-score", 0.5).err
+
+
+def test_from_a_notebook(drawn):
+    result = mitocount.count(Image.fromarray(drawn.pixels), mpp=0.5)
+    assert result.count == len(drawn.mitoses_px)
+    assert mitocount.hotspot(result.figures, mpp=result.pixel_size).count == result.count
+    assert len(result.to_dataframe()) == len(mitocount.detect(drawn.pixels, mpp=0.5))
+    assert result.density().max() > 0
+    assert "<svg" in result._repr_html_() or "<img" in result._repr_html_()
+    assert all(getattr(mitocount, name) for name in dir(mitocount))
+    assert mitocount.count(drawn.slide, model=lambda pixels: [(256, 256)]).model.name == "lambda"

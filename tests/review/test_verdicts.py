@@ -38,8 +38,8 @@ def test_a_candidate_counts_only_once_confirmed():
     assert (result.count, result.score, result.status) == (8, 2, "unreviewed")
 
 
-def test_an_unsettled_score_cannot_be_submitted():
-    with pytest.raises(MitocountError, match="not settled: the count is 0 to 9"):
+def test_an_unfinished_review_cannot_be_submitted():
+    with pytest.raises(MitocountError, match="the review is not finished"):
         submit(result_of(cluster(9)), "a reviewer")
 
 

@@ -18,6 +18,11 @@ def listed(names: Iterable[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
+def case_key(case: str) -> str:
+    """The same for P1 and p1, which must not pass for two patients."""
+    return "".join(unicodedata.normalize("NFC", case).casefold().split())
+
+
 @lru_cache(4096)
 def plain(name: str) -> str:
     """A heading or class name without letter case, spaces or punctuation."""

@@ -8,7 +8,7 @@ import shapely
 from mitocount.annotations.model import MARK, Annotation, Color
 from mitocount.figures.figure import Figure, stable_id
 from mitocount.results.result import Result
-from mitocount.results.wording import count_text
+from mitocount.results.wording import field_name
 from mitocount.scoring.tally import Hotspot
 
 # Our objects' metadata, and the property of an image that holds its result.
@@ -54,38 +54,30 @@ def drawn_figures(result: Result) -> list[Figure]:
 
 def hotspot_objects(result: Result) -> list[Annotation]:
     result = result.in_hand
-    score = "withheld" if result.score is None else str(result.score)
-    status = "reviewed" if result.status == "reviewed" else "provisional"
     low, high = result.count_range or (result.hotspot.count,) * 2
     measurements = {
         "Mitotic count": math.nan if result.count is None else result.count,
         "Mitotic count, least": low,
-        "Mitotic count, most": high,
+        "Mitotic count, most": math.nan if result.at_least and not result.count_range else high,
         "Area mm^2": result.area_mm2,
         "Mitotic score": math.nan if result.score is None else result.score,
         "Reviewed": int(result.status == "reviewed"),
     }
-    name = f"{count_text(result)} in {result.area_mm2:.2f} mm², {result.scheme.name} score {score} ({status})"
-    return [_hotspot_object(0, result.hotspot, name, measurements, result)] + [
-        _hotspot_object(
-            rank,
-            each,
-            f"Runner-up {rank}: {each.count}",
-            {"Mitotic count": each.count, "Area mm^2": each.area_mm2},
-            result,
-        )
+    return [_hotspot_object(0, result.hotspot, measurements, result)] + [
+        _hotspot_object(rank, each, {"Mitotic count": each.count, "Area mm^2": each.area_mm2}, result)
         for rank, each in enumerate(result.runners_up, 1)
     ]
 
 
 def _hotspot_object(
-    rank: int, hotspot: Hotspot, name: str, measurements: dict[str, float], result: Result
+    rank: int, hotspot: Hotspot, measurements: dict[str, float], result: Result
 ) -> Annotation:
     metadata = {
         MARK: "runner-up" if rank else "hotspot",
         FORMAT_KEY: str(FORMAT),
         "scheme": result.scheme.describe(),
     }
+    name = field_name(result, rank)
     state = repr((hotspot.polygon_px.wkb, name, [float(each) for each in measurements.values()], metadata))
     return Annotation(
         hotspot.polygon_px,

@@ -3,8 +3,9 @@
 from contextlib import suppress
 from datetime import datetime
 from importlib.metadata import version
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from mitocount.annotations.regions import Outline
@@ -15,6 +16,9 @@ from mitocount.figures.scan import MAX_FIGURES, Scan
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.results.standing import Bounds, Paging
 from mitocount.scoring.tally import Tally
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 VERSION = version("mitocount")
 
@@ -53,7 +57,6 @@ class Result(Scan, Tally):
     status: Literal["unreviewed", "reviewed"]
     submission: Submission | None
     case: CaseName | None = None
-    at_least: bool = False  # the count is a lower bound
     atypical_count: int | None = None  # of the count
     unsure_count: int = 0  # in the hotspot, beside the count
     detector_count: int | None = None  # the hotspot of the detector's calls, whatever people made of them
@@ -99,6 +102,23 @@ class Result(Scan, Tally):
     @property
     def holds_peoples_work(self) -> bool:
         return bool(self.signed_versions) or any(each.is_peoples_work for each in self.all_figures)
+
+    def to_dataframe(self) -> "DataFrame":
+        """One row for each figure."""
+        from mitocount.results.drawing import figures_table
+
+        return figures_table(self)
+
+    def density(self, cell_um: float = 50, blur_um: float = 250) -> np.ndarray:
+        """Counted mitoses per mm², over the whole slide."""
+        from mitocount.results.drawing import density
+
+        return density(self, cell_um, blur_um)
+
+    def _repr_html_(self) -> str:
+        from mitocount.results.drawing import result_html
+
+        return result_html(self)
 
     @model_validator(mode="before")
     @classmethod

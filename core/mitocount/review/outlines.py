@@ -19,7 +19,7 @@ def outline_in(
 ) -> Outline | None:
     """The selected areas, else those that mark tumour, else None. Necrosis and the like are cut out."""
     outline = outline_if_any(objects, _SUBJECT, given_roles(class_roles, tumor_classes), selected_ids)
-    return outline
+    return outline and outline.but(in_image=True)
 
 
 def outline_now(
@@ -30,7 +30,7 @@ def outline_now(
     if outline is None:
         return outline_in(objects, class_roles=roles) if _draw_tumor(objects, roles, ()) else None
     selected = outline.object_ids if outline.selected else ()
-    if _draw_tumor(objects, roles, outline.object_ids):
+    if outline.in_image or _draw_tumor(objects, roles, outline.object_ids):
         return unless_same(outline_in(objects, selected, class_roles=roles), outline)
     # It came from a file, so it stands, less what is excluded here.
     given = Annotation(outline.polygon_px, label="Tumor")

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 @click.option("--case", help="The case that the slide belongs to, for the report.")
 @options.model
 @options.device
+@click.option("--figures", type=options.PATH, help="Another tool's points, to use in place of detecting.")
+@click.option("--class", "classes", multiple=True, help="With --figures: a class to count, if not Mitosis.")
+@click.option("--class-column", help="With --figures: the column that says what each point is.")
+@click.option("--min-score", type=float, help="With --figures: less confident points are only candidates.")
 @click.option("--server", metavar="URL", help="Count on this server; 'local' finds this user's own.")
 @click.option(
     "--send",
