@@ -129,3 +129,15 @@ def test_the_tour_keeps_to_the_level_that_is_counted():
     view = view_of(accepted(result_of(rows, tumor=TUMOR, tissue_px=levels)))
     assert all(1800 < y < 2400 for _, y in view.look_over.tour_px)
     assert (len(view.look_over.tour_px), len(view.judged)) == (18, 7)
+
+
+def test_amendments_and_second_readings_are_noted_but_not_to_a_blind_reader():
+    signed = submit(accepted(result_of(cluster(9), tumor=TUMOR)), "Ann")
+    amending = apply_verdicts(signed, {signed.figures[0].id: "rejected"}, amend=True)
+    assert view_of(amending).notes[-1] == "Being amended; Ann signed 9 mitoses before."
+    blind = apply_verdicts(submit(amending, "Ann"), second_reading=True)
+    assert "Ann" not in view_of(blind).model_dump_json()
+    assert view_of(submit(accepted(blind), "Bob")).notes[-2:] == (
+        "Amended; Ann signed 9 mitoses before.",
+        "Second reading by Bob: 9 in 2.00 mm², the same score.",
+    )

@@ -8,6 +8,7 @@ from mitocount.base.documents import Record
 from mitocount.figures.figure import Figure, Verdict, positions_px
 from mitocount.results import wording
 from mitocount.results.assessing import ATYPICAL_FROM
+from mitocount.results.comparing import comparisons
 from mitocount.results.paging import further_page, next_page, up_to_date
 from mitocount.results.result import Result
 from mitocount.results.standing import Paging
@@ -60,7 +61,7 @@ def view_of(result: Result) -> View:
         others["Small, dense piece"] = reading.denser_piece
     return View(
         line=_line(reading, paging, is_top),
-        notes=_notes(reading, paging),
+        notes=(*_notes(reading, paging), *_history(result)),
         page=tuple(_picture(figures[each]) for each in next_page(reading)),
         further_page=tuple(_picture(figures[each]) for each in further_page(reading)),
         judged=_judged(reading) if paging.enough or reading.is_signed else (),
@@ -76,7 +77,7 @@ def view_of(result: Result) -> View:
             *(_choice(label, each) for label, each in others.items()),
         ),
         is_placed=reading.field_px is not None,
-        small_pieces=small_pieces(reading),
+        small_pieces=None if result.blind else small_pieces(reading),  # the first reading's terms hold
     )
 
 
@@ -147,3 +148,16 @@ def _notes(reading: Result, paging: Paging) -> tuple[str, ...]:
     if outside := sum(each.is_confirmed for each in reading.figures_outside):
         notes.append(f"Not counted: {mitoses(outside)} outside the outlined tumour")
     return tuple(f"{each[0].upper()}{each[1:]}." for each in notes if each)
+
+
+def _history(result: Result) -> list[str]:
+    if result.blind:
+        return ["Second reading: the first reader's verdicts and count are hidden."]
+    notes = []
+    if result.earlier_submissions and (by := (last := result.earlier_submissions[-1]).submission):
+        state = "Amended" if result.is_signed else "Being amended"
+        notes.append(f"{state}; {by.reviewer} signed {mitoses(wording.count_text(last))} before.")
+    for each in comparisons(result):
+        score = "the same score" if each.same_score else each.score_text
+        notes.append(f"Second reading by {each.submission.reviewer}: {each.count_text}, {score}.")
+    return notes
