@@ -83,9 +83,9 @@ def test_our_decoding_is_used_and_agrees_with_openslide(tmp_path, region, name):
 @pytest.mark.parametrize("shrink", [2, 4, 8])
 def test_jpeg_2000_is_decoded_without_its_finest_detail(region, shrink):
     tile = region.pixels[:240, :256].copy()
-    assert _without_finest(write.jpeg_2000(tile), shrink)
+    assert _without_finest(write.jpeg_2000(tile))
     small = decode_jpeg_2000(write.jpeg_2000(tile), shrink).astype(int)
-    assert np.abs(small - write.reduced(tile, shrink)).mean() < 1.5 * shrink
+    assert np.abs(small - write.reduced(tile, shrink)).mean() < 3
 
 
 @pytest.mark.parametrize("writer", [write.svs, write.jpeg_tiff, partial(write.dicom, sparse=True)])

@@ -10,11 +10,14 @@ import shapely
 import mitocount
 from mitocount import MitocountError
 from mitocount.detection.detector import load_detector
+from mitocount.detection.inspecting import Inspector
 from mitocount.detection.scanning import extend_scan, start_scan
 from mitocount.slides.levels import ArrayLevel
 from mitocount.slides.opening import open_slide
 from mitocount.slides.slide import Slide
+from mitocount.slides.stain import gain_for
 from mitocount.slides.tissue import survey
+from slide_support import ycbcr
 
 GLASS = np.array([244, 243, 246])
 INKS = {"blue": (60, 100, 220), "green": (110, 195, 180), "red": (230, 60, 70), "black": (60, 60, 60)}
@@ -72,6 +75,21 @@ def test_mild_blur_is_counted_and_doubted(drawn):
 def test_swapped_red_and_blue_is_refused(drawn):
     with pytest.raises(MitocountError, match="red and blue look swapped"):
         scan_of(drawn.pixels[..., ::-1])
+
+
+def test_ycbcr_that_was_read_as_rgb_is_refused(drawn):
+    with pytest.raises(MitocountError, match="colours are false"):
+        scan_of(ycbcr(drawn.pixels))
+
+
+def test_pale_stroma_on_a_fresh_slide_is_left_as_it_is(drawn):
+    with open_slide(drawn.pixels, 0.5) as slide:
+        lattice = load_detector().lattice
+        inspect = Inspector(slide, lattice, surveyed(drawn.pixels).tissue_px)
+        stroma = np.full((*lattice.size, 3), (232, 172, 203), np.uint8)
+        assert gain_for(stroma, inspect.glass) > 1
+        for tile in np.ndindex(3, 2):
+            assert inspect(tile, stroma)[0] is stroma
 
 
 @pytest.mark.parametrize("colour", INKS.values(), ids=INKS)

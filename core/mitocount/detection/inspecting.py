@@ -23,7 +23,7 @@ Note = dict[str, np.ndarray]
 _CELLS = 16  # along each side of a tile
 _SAMPLE_PX = (128, 128)
 _AROUND_UM = 700
-_FRESH = 0.5  # tissue that passes less of the green light has not faded
+_FRESH = 0.6  # tissue that passes less of the green light has not faded
 _WHOLE = np.ones((1, 1), bool)
 
 
@@ -70,7 +70,7 @@ class Inspector:
         if not (green := self.overview[around][..., 1]).size:
             return False
         is_dark = cv2.blur(green, (3, 3)) < _FRESH * self.glass[1]
-        return bool(np.sum(is_dark & ~self.hidden[around]) < 0.02 * np.sum(~self.hidden[around]))
+        return bool(np.sum(is_dark & ~self.hidden[around]) < 0.05 * np.sum(~self.hidden[around]))
 
     def _unread(self, tile: Tile, image: np.ndarray) -> np.ndarray:
         """Readers put black or white where they found no pixels. White is glass if the overview agrees."""

@@ -10,6 +10,8 @@ import imagecodecs
 import numpy as np
 import simplejpeg
 
+from mitocount.slides.stain import holds_ycbcr
+
 SHRINKS = (1, 2, 4, 8)
 
 # Aperio's tiles do not say that they hold RGB. This JPEG segment says it for them.
@@ -47,33 +49,28 @@ def jpeg_decoder(
     return decode
 
 
-def holds_ycbcr(pixels: np.ndarray) -> bool:
-    """In true colours, green varies about as much as red. Cb is nearly even, and near the middle."""
-    (_, mean, *_), (first, second, *_) = (each.ravel() for each in cv2.meanStdDev(pixels))
-    return bool(abs(mean - 128) < 35 and second < 0.5 * first)
-
-
 def from_ycbcr(pixels: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(pixels[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
 
 
 def decode_jpeg_2000(data: bytes, shrink: int) -> np.ndarray:
-    if shrink > 1 and (reduced := _without_finest(data, shrink)):
-        return imagecodecs.jpeg2k_decode(reduced)
+    # Only one resolution is dropped, since each moves the picture by half a pixel.
+    if shrink > 1 and (halved := _without_finest(data)):
+        data, shrink = halved, shrink // 2
     pixels = imagecodecs.jpeg2k_decode(data)
     size = [-(-side // shrink) for side in pixels.shape[1::-1]]
     return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA) if shrink > 1 else pixels
 
 
-def _without_finest(data: bytes, shrink: int) -> bytes | None:
-    """The codestream under the header of a smaller image, so that the decoder stops before the finest detail.
+def _without_finest(data: bytes) -> bytes | None:
+    """The codestream under the header of a halved image, so that the decoder stops before the finest detail.
 
     imagecodecs cannot be told to stop, and Pillow, which can, decodes on one core at a time. None unless
     the stream is one tile whose coarse resolutions come first, as scanners write it (ISO 15444-1, annex A).
     """
     if not data.startswith(b"\xff\x4f"):
         return None
-    dropped, parts, start = shrink.bit_length() - 1, {}, 2
+    parts, start = {}, 2
     while (marker := int.from_bytes(data[start : start + 2])) != _TILE:
         if marker not in (_SIZE, _CODING, _STEPS, _COMMENT, _LENGTHS):
             return None
@@ -85,14 +82,14 @@ def _without_finest(data: bytes, shrink: int) -> bytes | None:
     width, height, x, y, tile_width, tile_height = struct.unpack_from(">6I", size, 2)
     has_precincts, order, layers, depth = coding[0] & 1, coding[1], int.from_bytes(coding[2:4]), coding[5]
     is_coarse_first = order in (1, 2) or (order, layers) == (0, 1)
-    if x or y or tile_width < width or tile_height < height or depth < dropped or not is_coarse_first:
+    if x or y or tile_width < width or tile_height < height or not depth or not is_coarse_first:
         return None
-    sides = (-(-side // shrink) for side in (width, height, 0, 0, width, height))
+    sides = (-(-side // 2) for side in (width, height, 0, 0, width, height))
     bytes_a_band = (1, 0, 2, 0)[steps[0] & 3]
     parts = {
         _SIZE: size[:2] + struct.pack(">6I", *sides) + size[26:],
-        _CODING: coding[:5] + bytes([depth - dropped]) + coding[6 : len(coding) - has_precincts * dropped],
-        _STEPS: steps[: len(steps) - 3 * dropped * bytes_a_band],
+        _CODING: coding[:5] + bytes([depth - 1]) + coding[6 : len(coding) - has_precincts],
+        _STEPS: steps[: len(steps) - 3 * bytes_a_band],
     }
     header = b"".join(struct.pack(">HH", marker, len(part) + 2) + part for marker, part in parts.items())
     return data[:2] + header + data[start:]

@@ -37,7 +37,7 @@ def digest_of(source: PixelSource) -> str:
 
 
 def sketch_of(source: PixelSource) -> Sketch:
-    green = cv2.extractChannel(source.overview, 1).astype(np.float32)
+    green: np.ndarray = cv2.extractChannel(source.overview, 1).astype(np.float32)
     finest = math.ceil(math.log2(_FINEST_CELL_UM / source.pixel_size.um.min()))
     sketch, step = {}, OVERVIEW_MPP / source.pixel_size.um
     for cell_px in (2**octave for octave in range(finest, finest + _OCTAVES)):
@@ -73,7 +73,7 @@ def _summed(texture: np.ndarray) -> str:
     rows, columns = (np.arange(side) * _PARTS // side for side in texture.shape)
     buckets = (rows[:, None] * _PARTS + columns) * _BUCKETS + dice % _BUCKETS
     sums = np.bincount(buckets.ravel(), np.where(dice & 128, texture, -texture).ravel(), _PARTS**2 * _BUCKETS)
-    return base64.b64encode(np.rint(sums * 127 / max(np.abs(sums).max(), 1e-3)).astype(np.int8)).decode()
+    return base64.b64encode(np.rint(sums * 127 / max(np.abs(sums).max(), 1e-3)).astype(np.int8).data).decode()
 
 
 def likeness(one: Sketch, other: Sketch) -> float | None:

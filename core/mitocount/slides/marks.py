@@ -66,7 +66,7 @@ def _darker_than_its_stroke(ink: np.ndarray, cells: np.ndarray) -> np.ndarray:
     count, strokes = cv2.connectedComponents(ink.view(np.uint8))
     palest, green = np.full(count, np.inf), cv2.blur(cells[..., 1], (3, 3))
     np.minimum.at(palest, strokes[ink], green[ink])
-    return green > palest[strokes] + _THINNEST_TISSUE
+    return green > palest.take(strokes.astype(int)) + _THINNEST_TISSUE
 
 
 def find_folds(cells: np.ndarray, tissue: np.ndarray) -> np.ndarray:

@@ -87,6 +87,12 @@ def looks_swapped(pixels: np.ndarray, glass: tuple[float, ...]) -> bool:
     return bool(has_nuclei and around > -0.2 and nuclei < min(around, 0.75 * around) - 0.03)
 
 
+def holds_ycbcr(pixels: np.ndarray) -> bool:
+    """In true colours, green varies about as much as red. Cb is nearly even, and near the middle."""
+    (_, mean, *_), (first, second, *_) = (each.ravel() for each in cv2.meanStdDev(pixels))
+    return bool(abs(mean - 128) < 35 and second < 0.5 * first)
+
+
 def not_brightfield(name: str) -> MitocountError:
     return MitocountError(
         name, "it is a fluorescence or other non-H&E image, not 8-bit brightfield colour", "Use an H&E scan"
@@ -102,6 +108,12 @@ def check_brightfield(name: str, pixels: np.ndarray) -> None:
         raise MitocountError(name, "it is blank: every pixel is black", "Check the scan")
     if len(lit) and np.median(sample.min(-1)) < 15 and np.mean(lit.min(-1) > 70) < 0.1:
         raise not_brightfield(name)
+    if len(lit) > _LEAST_SAMPLE and holds_ycbcr(lit[None]):
+        raise MitocountError(
+            name,
+            "its colours are false: YCbCr was read as RGB",
+            "Count the file itself, with 'mitocount count'",
+        )
 
 
 def check_h_and_e(name: str, pixels: np.ndarray, glass: tuple[float, ...]) -> None:

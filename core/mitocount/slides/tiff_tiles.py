@@ -11,10 +11,10 @@ from mitocount.slides.decoding import (
     SharedFile,
     decode_jpeg_2000,
     from_ycbcr,
-    holds_ycbcr,
     jpeg_decoder,
 )
 from mitocount.slides.levels import Grid
+from mitocount.slides.stain import holds_ycbcr
 
 Page = tifffile.TiffPage
 _JPEG_2000 = (33003, 33004, 33005, 34712)
@@ -55,7 +55,9 @@ def tiff_grid(file: SharedFile, pages: Sequence[Page], downsample: float) -> Gri
     row, column = divmod(int(counts[0].argmax()), columns)
     is_ycbcr = may_be_ycbcr and counts.any() and holds_ycbcr(stored(column, row, 1))
     decode = (lambda *place: from_ycbcr(stored(*place))) if is_ycbcr else stored
-    return Grid(size_px, tile_px, downsample, counts.all(0), decode, SHRINKS if can_shrink(first) else (1,))
+    return Grid(
+        size_px, tile_px, downsample, counts.min(0) > 0, decode, SHRINKS if can_shrink(first) else (1,)
+    )
 
 
 def can_shrink(page: Page) -> bool:

@@ -55,4 +55,4 @@ def read(path: Path, stack: ExitStack) -> Contents | None:
     metadata = fromstring(reader.raw_metadata)
     x, y = (float(metadata.findtext(f".//Scaling//Distance[@Id='{axis}']/Value") or 0) * 1e6 for axis in "XY")
     levels = [_CziLevel(reader, downsample) for downsample in (1, 16)]
-    return Contents(tuple(reader.total_bounding_rectangle)[2:], levels, (x, y) if x and y else None)  # type: ignore[arg-type]
+    return Contents(tuple(reader.total_bounding_rectangle)[2:], levels, (x, y) if x and y else None)

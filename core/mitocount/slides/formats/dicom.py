@@ -12,13 +12,13 @@ from mitocount.slides.decoding import (
     SharedFile,
     decode_jpeg_2000,
     from_ycbcr,
-    holds_ycbcr,
     jpeg_decoder,
 )
 from mitocount.slides.files import DICOM_SLIDE, dicom_slides, files_of, is_dicom
 from mitocount.slides.formats import TO_OME_TIFF, NotReadError, several
 from mitocount.slides.formats.scanners import contents_of, opened
 from mitocount.slides.levels import Contents, Grid, tiled_levels
+from mitocount.slides.stain import holds_ycbcr
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -72,7 +72,7 @@ def _grid(file: SharedFile, header: "Dataset", downsamples: dict[tuple[int, int]
         return None
     frames = np.full((-(-size_px[1] // header.Rows), -(-size_px[0] // header.Columns)), -1)
     if header.get("DimensionOrganizationType") == "TILED_FULL":
-        frames.flat = np.arange(frames.size)
+        frames.flat[:] = np.arange(frames.size)
     elif syntax == _JPEG:
         return None  # pydicom takes longer over the places of its frames than we would save
     else:
