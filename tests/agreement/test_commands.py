@@ -1,4 +1,5 @@
 import csv
+import json
 
 import numpy as np
 import pytest
@@ -155,3 +156,27 @@ def test_merge_keeps_what_all_annotated_and_what_anyone_excluded(cli, tmp_path):
     cli("merge", tmp_path / "a.geojson", tmp_path / "b.geojson", "--mpp", 0.25, "--out", tmp_path / "m.csv")
     areas = {each.label: each.geometry.area for each in read_annotations(tmp_path / "m-areas.geojson")}
     assert areas == {"Annotated": 6000, "Ignore*": 200}
+
+
+def test_an_arbiter_settles_a_majority_and_look_alikes_are_kept(cli, tmp_path):
+    votes = [[1, 1]] * 4 + [[2, 2]] * 3 + [[1, 2, 1], [2, 1, 2], [1, 2]]
+    boxes = [
+        {"image_id": 1, "category_id": cast[-1], "labels": cast, "bbox": [20 * n, 0, 20 * n + 50, 50]}
+        for n, cast in enumerate(votes)
+    ]
+    document = {
+        "info": {"bbox_format": "xyxy"},
+        "images": [{"id": n, "file_name": f"{n}.tiff"} for n in (1, 2)],
+        "categories": [{"id": 1, "name": "mitotic figure"}, {"id": 2, "name": "not mitotic figure"}],
+        "annotations": boxes,
+    }
+    (path := tmp_path / "votes.json").write_text(json.dumps(document))
+    command = ("merge", path, "--mpp", 1, "--out", tmp_path / "m.csv", "--json")
+    everyone = [word for n in "123" for word in ("--annotator", f"Expert {n}")]
+    for options, wanted in (((), [4, 4, 3, 3]), (("--keep", "majority", *everyone), [4, 5, 1, 4])):
+        found = cli(*command, *options).json
+        assert [found[key] for key in ("agreed", "kept", "disputed", "look_alikes")] == wanted
+    assert [each.label for each in read_annotations(tmp_path / "m.csv")] == ["Mitosis"] * 5 + [
+        "Not mitosis"
+    ] * 4
+    assert [each["slide"] for each in cli("agree", path, "--mpp", 1, "--json").json["slides"]] == ["1.tiff"]

@@ -31,6 +31,8 @@ def test_from_slides_and_a_spreadsheet_to_a_report(drawn, tmp_path):
     plain[104:152, 104:152] = dividing[:48, :48]
     for case, count in enumerate(COUNTS, 1):
         write_slide(folder / f"slides/{case:03}.tif", count, plain, dividing)
+        cv2.imwrite(str(tmp_path / "mask.png"), np.ones((10, 14), np.uint8))
+        (tmp_path / "mask.png").rename(folder / f"slides/{case:03}_mask.png")
     rng, cases = np.random.default_rng(0), len(COUNTS)
     clinic = {
         "Patient ID": range(1, cases + 1),
@@ -46,5 +48,5 @@ def test_from_slides_and_a_spreadsheet_to_a_report(drawn, tmp_path):
     assert f"{cases} counted" in follow("docs/study.md", "batch", folder)
     table = pd.read_csv(folder / "counts/cases.csv")
     assert table["count_grid"].tolist() == table["count_hull"].tolist() == COUNTS
-    assert "11 cases with 7 events; 1 left out" in follow("docs/study.md", "survival", folder)
+    assert "11 cases with 7 events; 1 left out" in follow("docs/study.md", "survival counts", folder)
     assert "count_hull" in (folder / "study/survival.html").read_text("utf-8")
