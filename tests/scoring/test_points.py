@@ -100,3 +100,8 @@ def test_a_class_that_may_be_mitoses_gives_no_low_count(tmp_path, shape, label):
     with pytest.raises(mitocount.MitocountError, match="may be mitoses too"):
         mitocount.hotspot(path, mpp=1)
     assert mitocount.hotspot(path, mpp=1, classes=["mitosis", label]).count == 2
+
+
+def test_points_that_all_miss_the_outline_are_named():
+    with pytest.warns(UncountedWarning, match="all 2 points lie outside"):
+        assert mitocount.hotspot([(9e3, 1), (9e3, 99)], mpp=1, tumor=shapely.box(0, 0, 2e3, 2e3)).count == 0

@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.base.frames import PixelSize
+from mitocount.slides.source import PixelSource
 
 Shape = Literal["rectangle", "ellipse", "spline", "ruler"]
 # Where 0, 0 lies on a slide that QuPath crops: at its corner, at the whole scan's, or at HALO's.
@@ -55,17 +55,8 @@ class Contents:
         return list(dict.fromkeys([*self.images, *(each.image for each in self.annotations if each.image)]))
 
 
-class SlideFrame(Protocol):
-    """What it takes to place a file's objects on a slide."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def size_px(self) -> tuple[int, int]: ...
-
-    @property
-    def pixel_size(self) -> PixelSize: ...
+class SlideFrame(PixelSource, Protocol):
+    """A slide, with the origin that it takes to place a file's objects on it."""
 
     @property
     def offset_px(self) -> tuple[int, int]: ...

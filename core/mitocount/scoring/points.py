@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from mitocount.annotations.classes import may_be_mitosis, meaning
@@ -191,6 +192,9 @@ def tally_points(
         if scores is None or math.isnan(min_score):
             raise MitocountError("--min-score", "it needs scores and a number", "Give both, or leave it out")
         xy, values = xy[values >= min_score], values[values >= min_score]
+    if outline and len(xy) and not shapely.intersects_xy(outline.polygon_px, xy).any():
+        doubt = f"all {len(xy):,} points lie outside the outline; check that both are of one slide"
+        warnings.warn(doubt, UncountedWarning, stacklevel=3)
     search = search_for(scheme, settings, pixel_size.to_um(outline.polygon_px) if outline else None)
     by_score = np.argsort(-values, kind="stable")
     xy, first = np.unique(xy[by_score], axis=0, return_index=True)

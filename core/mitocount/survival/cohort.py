@@ -125,13 +125,15 @@ def _reference_is_score(inclusion: Inclusion, plan: Plan, scheme: Scheme) -> boo
     name = plan.reference or ""
     if plan.reference_is:
         return plan.reference_is == "score"
-    if is_score := holds_scores(inclusion.records.holding(name, clinical=False), name, scheme):
+    if is_score := holds_scores(
+        inclusion.records.holding(name, clinical=plan.is_clinical(name)), name, scheme
+    ):
         inclusion.notices.append(f"{name} is read as the score, not as a count (--reference-is).")
     return is_score
 
 
 def _counts(records: Records, plan: Plan, name: str, scheme: Scheme, scored: str | None) -> CaseCounts:
-    table = records.holding(name, clinical=False)
+    table = records.holding(name, clinical=plan.is_clinical(name))
     if name == scored:
         return read_scores(table, name, scheme)
     counts = read_counts(table, name, scheme, provenance.lower_bounds(records, name))

@@ -29,7 +29,7 @@ def without_codes(records: Records, plan: Plan, columns: Sequence[str], notices:
         if (column := entry.rpartition("=")[0]) and plain(column) not in map(plain, columns):
             raise MitocountError(repr(entry), f"the study uses no column {column!r}", "Check the name")
     for column in dict.fromkeys(columns):
-        table = records.holding(column, clinical=column not in plan.all_counts)
+        table = records.holding(column, clinical=plan.is_clinical(column))
         at = next(index for index, each in enumerate(records.tables) if each is table)
         real = named_for(column, plan.not_missing)
         codes = named_for(column, plan.missing) - real

@@ -81,6 +81,12 @@ class Plan(Record):
     def compared(self) -> tuple[str, ...]:
         return tuple(name for name in self.counts if name != self.reference)
 
+    def is_clinical(self, column: str) -> bool:
+        """Where to look first. A case table's own report and score are no reference."""
+        return column not in self.all_counts or (
+            column == self.reference and "count" not in column.casefold()
+        )
+
     def option_of(self, column: str) -> str:
         """The option that named it."""
         for field in ("time", "event", "start", "death", "last_contact", "reference"):

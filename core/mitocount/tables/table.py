@@ -3,30 +3,24 @@
 import csv
 import io
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from mitocount.base.errors import MitocountError
 from mitocount.base.files import reading
-from mitocount.base.text import plain
+from mitocount.tables.headers import Columns, Row, locate, read_delimited, read_sheet
 from mitocount.tables.numbers import TypedNumber, is_number, parse_number, proven_mark, summary_word, sums_up
-from mitocount.tables.workbooks import WORKBOOK_ENDINGS, read_workbook
+from mitocount.tables.workbooks import WORKBOOK_ENDINGS
 
 # In this order, after a byte-order mark. Libraries that guess by statistics misread short tables.
 _ENCODINGS = ["utf-8", "cp1252", "latin-1"]
-_DELIMITERS = ",;\t| "
-_HEADER_WITHIN_LINES, _LINES_OF_A_HEADER = 50, 100
 _MOST_SUMMARIES = 5
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "null", "none"})
-
-# For each column that the caller wants, the other headings that it goes by.
-Columns = Mapping[str, Sequence[str]]
-_Row = tuple[int, list[str]]  # its line and its cells
 
 
 @dataclass(frozen=True)
@@ -46,7 +40,7 @@ class Table:
         return self.header[self.places[column]]
 
     def with_columns(self, optional: Columns) -> "Table":
-        found = {column: places[0] for column, places in _locate(self.header, optional).items()}
+        found = {column: places[0] for column, places in locate(self.header, optional).items()}
         return replace(self, places=self.places | found)
 
     def take(self, rows: Sequence[int]) -> "Table":
@@ -129,10 +123,10 @@ def read_table(
     wanted = {**required, **(optional or {})}
     with reading(path) if text is None else nullcontext():
         if path.suffix.lower() in WORKBOOK_ENDINGS:
-            delimiter, (header, below) = "", _read_sheet(path, required, wanted)
+            delimiter, (header, below) = "", read_sheet(path, required, wanted)
         else:
             file = io.StringIO(table_text(path) if text is None else text, newline=None)
-            delimiter, header, below = _read_delimited(path, file, required, wanted)
+            delimiter, header, below = read_delimited(path, file, required, wanted)
         rows = _data(path, header, below, most_rows)
     width = max(index for index, heading in enumerate(header) if heading) + 1
     for line, row in rows:
@@ -141,7 +135,7 @@ def read_table(
                 path, f"line {line} has more cells than the header", f"Quote cells that hold {delimiter!r}"
             )
     places = {}
-    for column, (place, *others) in _locate(header, wanted).items():
+    for column, (place, *others) in locate(header, wanted).items():
         if others:
             raise MitocountError(path, f"two columns are headed {column!r}", "Rename one of them")
         places[column] = place
@@ -157,7 +151,7 @@ def table_text(path: Path) -> str:
         return str(UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup) if content else ""
 
 
-def _data(path: Path, header: list[str], below: Iterable[_Row], most_rows: int | None) -> list[_Row]:
+def _data(path: Path, header: list[str], below: Iterable[Row], most_rows: int | None) -> list[Row]:
     """Without empty rows, repeats of the header, and the sums at the end."""
     filled = ((line, row) for line, row in below if any(row) and row != header)
     rows = list(islice(filled, most_rows and most_rows + _MOST_SUMMARIES + 1))
@@ -175,82 +169,6 @@ def _data(path: Path, header: list[str], below: Iterable[_Row], most_rows: int |
                 path, f"line {line}: {word!r} looks like a sum of other rows", "Remove that row, or rename it"
             )
     return rows
-
-
-def _read_delimited(
-    path: Path, file: Iterator[str], required: Columns, wanted: Columns
-) -> tuple[str, list[str], Iterator[_Row]]:
-    top = list(islice(file, _HEADER_WITHIN_LINES + _LINES_OF_A_HEADER))
-    starts = list(_possible_headers(top))
-    delimiter, start, header = starts[_best_header(path, [row for *_, row in starts], required, wanted)]
-
-    def below() -> Iterator[_Row]:
-        reader = csv.reader(chain(top[start:], file), delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            yield from ((start + reader.line_num, [cell.strip() for cell in row]) for row in reader)
-        except csv.Error as error:
-            raise MitocountError(path, f"it is not a readable table ({error})", "Save it as CSV") from error
-
-    return delimiter, header, below()
-
-
-def _possible_headers(lines: list[str]) -> Iterator[tuple[str, int, list[str]]]:
-    """Each early row by each separator, with the line that it ends on: a heading can hold line breaks."""
-    for delimiter in _DELIMITERS:
-        for start in range(min(len(lines), _HEADER_WITHIN_LINES)):
-            reader = csv.reader(
-                lines[start : start + _LINES_OF_A_HEADER], delimiter=delimiter, skipinitialspace=True
-            )
-            with suppress(csv.Error):
-                row = [cell.strip() for cell in next(reader)]
-                yield delimiter, start + reader.line_num, row
-
-
-def _read_sheet(path: Path, required: Columns, wanted: Columns) -> tuple[list[str], Iterator[_Row]]:
-    sheets = read_workbook(path)
-    starts = [
-        (name, at, row) for name in sheets for at, row in enumerate(sheets[name][:_HEADER_WITHIN_LINES])
-    ]
-    name, at, header = starts[_best_header(path, [row for *_, row in starts], required, wanted)]
-    for other, _, row in starts:
-        if other != name and _locate(row, wanted).keys() == _locate(header, wanted).keys():
-            raise MitocountError(
-                path,
-                f"the sheets {name!r} and {other!r} both have these columns",
-                "Keep only the one you mean",
-            )
-    return header, enumerate(sheets[name][at + 1 :], at + 2)
-
-
-def _locate(header: list[str], columns: Columns) -> dict[str, list[int]]:
-    """The places of each column's first name that the header has."""
-    places: dict[str, list[int]] = {}
-    for index, heading in enumerate(header):
-        if heading:
-            places.setdefault(plain(heading), []).append(index)
-    found = {}
-    for column, aliases in columns.items():
-        if name := next((name for name in (column, *aliases) if plain(name) in places), None):
-            alike = places[plain(name)]
-            # Punctuation is all that tells ER+ from ER-.
-            found[column] = [i for i in alike if header[i].casefold() == name.casefold()] or alike
-    return found
-
-
-def _best_header(path: Path, rows: list[list[str]], required: Columns, wanted: Columns) -> int:
-    found = [_locate(row, wanted).keys() for row in rows]
-    ranks = [(len(columns & required.keys()), len(columns)) for columns in found]
-    best = ranks.index(max(ranks)) if rows else None
-    if best is None or not found[best]:
-        names = ", ".join(required or list(wanted)[:10])
-        raise MitocountError(path, f"no header row names the columns {names}", "Add one above the data")
-    if lacking := [column for column in required if column not in found[best]]:
-        raise MitocountError(
-            path,
-            f"no header row names the columns {', '.join(required)}; the nearest lacks {', '.join(lacking)}",
-            f"Check its headings: {', '.join(filter(None, rows[best]))[:200]}",
-        )
-    return best
 
 
 def format_table(header: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:
