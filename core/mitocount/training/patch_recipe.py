@@ -10,7 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from mitocount.base.errors import MitocountError
-from mitocount.datasets.dataset import digest, pixels_around
+from mitocount.datasets.dataset import Dataset, digest, pixels_around
 from mitocount.datasets.marks import near
 from mitocount.detection.cascade import Cascade
 from mitocount.evaluation.validation import RIM_UM, detect_samples
@@ -19,6 +19,7 @@ from mitocount.models.expert import EXPERT_PX, Expert
 from mitocount.models.patch_judge import PATCH_PX, PatchJudge
 from mitocount.models.peaks import Network, sigmoid
 from mitocount.training.box_recipe import Setting
+from mitocount.training.fast_recipe import MPP
 from mitocount.training.loading import load
 from mitocount.training.loop import FINE_TUNING_PACE, annealed
 from mitocount.training.patch_images import MITOSES, Spots
@@ -96,3 +97,12 @@ class PatchRecipe:
             functional.binary_cross_entropy_with_logits(logits, is_mitosis.float())
             + _SUBTYPE_WEIGHT * subtype
         )
+
+
+def judging_examples(dataset: Dataset) -> list[np.ndarray]:
+    """Batches that show the range of a judge's activations. Whole images would average its features away."""
+    spots, rng = Spots(dataset.training, MPP, PATCH_PX), np.random.default_rng(0)
+    spots.alarms = [
+        (each, rng.random(2) * each.size_um) for each in rng.choice(np.array(dataset.training), 64)
+    ]
+    return [spots.batch(np.full(64, 1 / 64), rng)[0] for _ in range(4)]

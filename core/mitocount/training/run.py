@@ -26,6 +26,7 @@ from mitocount.training.box_recipe import Setting
 from mitocount.training.calibration import calibrated
 from mitocount.training.fast_recipe import screening_examples
 from mitocount.training.loading import default_workers
+from mitocount.training.patch_recipe import judging_examples
 from mitocount.training.plan import SMALL, StagePlan, expert_of, stages_of
 from mitocount.training.stages import train_stages
 from mitocount.training.team import by_leader
@@ -95,7 +96,6 @@ def _packed(
     """The stages' entries and files, and the networks as a count will run them."""
     # A judge's many views average out what 8 bits cost. A lone network keeps its precision.
     is_eight_bit = len(stages) > 1 and all(each.recipe in SMALL for each in stages.values())
-    examples = screening_examples(dataset) if is_eight_bit else []
     entries, files, runs = {}, {}, {}
     for stage, each in stages.items():
         if each.origin and each.recipe == "expert" and not each.epochs:  # slow to export, and unchanged
@@ -103,6 +103,7 @@ def _packed(
             files |= {name: content for name, content in each.origin.files().items() if stage in name}
         else:
             is_small = each.recipe in SMALL
+            examples = screening_examples if each.recipe == "fast" else judging_examples
             entries[stage], packed = pack_stage(
                 stage,
                 networks[stage],
@@ -110,7 +111,7 @@ def _packed(
                 each.backbone,
                 with_graph=is_small,
                 half=is_small,
-                eight_bit_on=examples,
+                eight_bit_on=examples(dataset) if is_eight_bit else (),
             )
             files |= packed
         runs[stage] = (
