@@ -73,6 +73,13 @@ def test_verdicts_in_the_objects_outlive_a_new_detection_run():
     assert [each for each in after if each.label == "Not mitosis"] == objects[1:4]
 
 
+@pytest.mark.parametrize("own", [cluster(9, at=(3000, 3000)), []])
+def test_verdicts_pasted_from_another_slide_are_refused(own):
+    objects = classed(result_objects(result_of(cluster(9))), "Mitosis", 1)
+    with pytest.raises(MitocountError, match="another slide's"):
+        sync(result_of(own), objects)
+
+
 def test_added_figures_and_own_points_count_once():
     result = result_of(cluster(2))
     added = Annotation(

@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 
-from mitocount.annotations.classes import may_be_mitosis, meaning
+import numpy as np
+import shapely
+
+from mitocount.annotations.classes import may_be_mitosis, meaning, means_mitosis
 from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import as_points, is_mitosis
 from mitocount.base.errors import MitocountError
-from mitocount.figures.figure import Figure, Verdict, keep_peoples_work
+from mitocount.figures.figure import MERGE_RADIUS_UM, Figure, Verdict, keep_peoples_work, positions_px
 from mitocount.figures.scan import Scan
+from mitocount.results.history import OtherSlideError
 from mitocount.results.objects import FIGURE_CLASSES
 from mitocount.results.result import Result
 from mitocount.review.verdicts import added_figure, with_added
 
 _UNDECIDED = {FIGURE_CLASSES[label][0]: label for label in ("mitosis", "candidate")}
 _VERDICTS: dict[str | None, Verdict] = {"mitosis": "confirmed", "atypical": "atypical", "unsure": "unsure"}
+_FEWEST_TO_TELL, _LEAST_FOUND = 3, 0.25
 
 
 def _verdict_of(label: str) -> Verdict:
@@ -94,9 +99,25 @@ def with_classes(result: Result, shown_figures: Sequence[Annotation], drawn_from
             (added if score is None and figure.is_confirmed else judged).append(figure)
     known_figures = list(figures.values())
     if judged:  # under an earlier detection run
+        _check_same_cells(result, [each for each in shown_figures if each.id not in figures])
         undecided = [each for each in known_figures if not each.is_peoples_work]
         known_figures = keep_peoples_work(known_figures + judged, undecided, result.pixel_size)
     return with_added(result.with_figures(known_figures), added)
+
+
+def _check_same_cells(result: Result, strangers: Sequence[Annotation]) -> None:
+    """Objects can be pasted or imported from another slide. Its mitoses then lie where this one has none."""
+    points = [
+        each.geometry.centroid
+        for each in strangers
+        if "score" in each.measurements and means_mitosis(each.label or "")
+    ]
+    scanned = np.array(points, object)[shapely.intersects(result.scanned_px, points)] if points else ()
+    radius_px = MERGE_RADIUS_UM / result.pixel_size.um.min()
+    found = shapely.dwithin(shapely.multipoints(positions_px(result.all_figures)), scanned, radius_px)
+    if len(found) >= _FEWEST_TO_TELL and found.mean() < _LEAST_FOUND:
+        cause = "the judged figures in this image do not lie on its cells, so they are another slide's"
+        raise OtherSlideError(result.slide.name, cause, "Delete those objects, or move them to their slide")
 
 
 def with_own_points(
