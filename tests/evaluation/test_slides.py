@@ -90,6 +90,7 @@ def test_one_table_and_slides_of_one_name_in_two_folders(tmp_path):
     ]
     (tmp_path / "all.csv").write_text("file,x,y\n" + "".join(rows))
     assert evaluate(tmp_path / "all.csv", tmp_path, model=STRICT).counts == (24, 0, 0)
+    assert evaluate(tmp_path / "all.csv", tmp_path / "b", model=STRICT).counts == (12, 0, 0)
 
 
 def test_only_the_annotated_tissue_is_scored(tmp_path):

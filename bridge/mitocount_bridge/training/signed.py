@@ -37,6 +37,8 @@ def gather_reviews(
         key = image_key(result.slide.name)
         paths = [*(each for each in slides if image_key(each.name) == key), *([usual] if usual else [])]
         row = (cases or {}).get(key)
+        if cases and result.is_signed and not (row or case or result.case):
+            raise MitocountError(result.slide.name, "the table of cases does not list it", "Add a row for it")
         reviews.append(
             Review(result, partial(_opened, result, paths) if paths else None, row.case if row else case)
         )

@@ -8,8 +8,7 @@ from mitocount.annotations.classes import is_complete
 from mitocount.annotations.points import as_points
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import listed
-from mitocount.datasets.names import partners_of
-from mitocount.datasets.sources import Source, file_sources, slides_in
+from mitocount.datasets.sources import Source, file_sources, partners_among, slides_in
 from mitocount_bridge.projects import AnnotatedImage, annotated_images
 from mitocount_bridge.projects.project import is_project
 
@@ -34,7 +33,7 @@ def project_truth(project: Path, images: Sequence[Path] = ()) -> tuple[list[Sour
     """With notes on what was left out. `images` pick among the slides, and stand in if those moved."""
     slides, found = slides_in(images), list(annotated_images(project))
     names = [(each.image.slide.as_posix() if each.image.slide else each.image.name) for each in found]
-    partners = partners_of(names, list(slides))
+    partners = {name: slide for slide, name in partners_among(slides, list(dict.fromkeys(names))).items()}
     sources, notes, unmarked, unseen = [], [], [], []
     for name, each in zip(names, found, strict=True):
         shown = each.image.unique_name

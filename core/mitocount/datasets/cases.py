@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mitocount.annotations.images import image_key
+from mitocount.base.errors import MitocountError
 from mitocount.base.text import plain
 from mitocount.datasets.layout import FOLDS, case_key
 from mitocount.tables.table import read_table
@@ -43,6 +44,10 @@ def read_case_table(path: Path) -> dict[str, CaseRow]:
             raise table.fault("fold", row, "is unknown", "Use 1, 2, 3, test or nothing")
         scanner, tumor = (spellings.setdefault(plain(each), each) for each in (scanner, tumor))
         stated = CaseRow(spellings.setdefault(f"case {case_key(case)}", case), scanner, groups[fold], tumor)
-        if not case or rows.setdefault(image_key(slide), stated) != stated:
-            raise table.fault("slide", row, "has no case, or two rows that differ", "Give each slide one")
+        if not case:
+            raise table.fault("slide", row, "has no case", "Name its patient")
+        if rows.setdefault(image_key(slide), stated) != stated:
+            raise table.fault("slide", row, "has an earlier row that differs", "Keep one of them")
+    if not rows:
+        raise MitocountError(path, "it lists no slide", "Add a row for each")
     return rows

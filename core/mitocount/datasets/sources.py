@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import combinations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mitocount.annotations.beside import is_mask
 from mitocount.annotations.formats import ENDINGS, annotation_files, read_contents
-from mitocount.annotations.images import image_key, image_stem, only_image
+from mitocount.annotations.images import by_image, image_key, image_stem, only_image
 from mitocount.annotations.model import Annotation, Contents
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import MppRule, PixelSize
@@ -84,7 +85,7 @@ def file_sources(
                 "no annotation file is named after it",
                 "Give one with --annotations, or leave it out",
             )
-    read = lru_cache(4)(read_contents)  # one file may cover every slide
+    read = lru_cache(4)(_parts)  # one file may cover every slide
     sources = [
         Source(
             each.name, each, partial(_read, read, dict.fromkeys(files_of[image_key(each.name)], each.name))
@@ -105,6 +106,12 @@ def slides_in(places: Sequence[Path]) -> dict[str, Path]:
     found = list(dict.fromkeys(found))
     times = Counter(image_key(each.name) for each in found)
     return {(each.name if times[image_key(each.name)] == 1 else each.as_posix()): each for each in found}
+
+
+def partners_among(slides: Mapping[str, Path], names: Sequence[str]) -> dict[str, str]:
+    """Which of the names each slide goes by. Its folders decide between names that are alike."""
+    shown = {path.absolute().as_posix(): name for name, path in slides.items()}
+    return {shown[path]: name for path, name in partners_of(list(shown), names).items()}
 
 
 def paired_sources(
@@ -144,7 +151,7 @@ def paired_sources(
             == 1
         ):
             files_of[others[0]] |= files_of.pop(name)
-    partners = partners_of(list(slides), list(files_of))
+    partners = partners_among(slides, list(files_of))
     if not partners:
         marked = listed(map(image_stem, files_of), 3) or "no image"
         cause = f"it is of {marked}, but the images are {listed(slides, 3)}"
@@ -155,7 +162,7 @@ def paired_sources(
         notes.append(
             f"These have a truth but no image, and are left out: {', '.join(map(image_stem, unseen))}"
         )
-    read = lru_cache(4)(read_contents)
+    read = lru_cache(4)(_parts)
     return [Source(n, slides[n], partial(_read, read, files_of[own])) for n, own in partners.items()], notes
 
 
@@ -163,14 +170,23 @@ def _images_in(file: Path) -> list[str]:
     return [] if file.suffix.lower() in _OF_ONE_IMAGE else read_contents(file, PixelSize.given(1)).image_names
 
 
-def _read(read: Callable[..., Contents], files: Mapping[Path, str], slide: Slide) -> list[Annotation]:
-    """`files` give the name that each has for the slide."""
-    layers = {
-        file: read_contents(file, slide=slide).annotations
-        if file.suffix.lower() in _OF_ONE_IMAGE
-        else only_image(read(file, slide.pixel_size, slide.offset_px), name, file).annotations
-        for file, name in files.items()
-    }
+def _parts(
+    file: Path, pixel_size: PixelSize, offset_px: tuple[int, int]
+) -> tuple[Contents, dict[str, Contents]]:
+    contents = read_contents(file, pixel_size, offset_px)
+    return contents, by_image(contents, file)
+
+
+def _read(read: Callable[..., Any], files: Mapping[Path, str], slide: Slide) -> list[Annotation]:
+    """`files` give the name that each has for the slide, and `read` remembers their `_parts`."""
+
+    def layer(file: Path, name: str) -> Contents:
+        if file.suffix.lower() in _OF_ONE_IMAGE:
+            return read_contents(file, slide=slide)
+        contents, parts = read(file, slide.pixel_size, slide.offset_px)
+        return parts.get(name) or only_image(contents, name, file)
+
+    layers = {file: layer(file, name).annotations for file, name in files.items()}
     mitoses = {file: marks_of(layer, slide.pixel_size).mitoses for file, layer in layers.items()}
     for one, other in combinations(files, 2):
         shared = match_points(mitoses[one], mitoses[other])

@@ -18,8 +18,8 @@ from mitocount.base.frames import PixelSize
 from mitocount.base.text import listed
 from mitocount.datasets.cases import CaseRow
 from mitocount.datasets.marks import is_disputed, near
-from mitocount.datasets.names import pair_names, partners_of
-from mitocount.datasets.sources import slides_in
+from mitocount.datasets.names import pair_names
+from mitocount.datasets.sources import partners_among, slides_in
 from mitocount.evaluation.pictures import slide_pictures
 from mitocount.evaluation.scoring import Evaluation, evaluate_views
 from mitocount.evaluation.truth import cell_marks, mark_rows, unknown_classes
@@ -47,7 +47,7 @@ def evaluate_files(
         notes.append(f"{truth.name} marks no mitosis, so only the false alarms have a meaning")
     notes += _unknown_classes(everything, truth, classes) + _checked(found, predictions)
     slides, names = slides_in(images), [own or other or truth.name for own, other in pairs]
-    paths = {name: slides[slide] for name, slide in partners_of(names, list(slides)).items()}
+    paths = {name: slides[slide] for slide, name in partners_among(slides, names).items()}
     if len(names) == len(slides) == 1:
         paths = dict(zip(names, slides.values(), strict=True))
     views, ignored = [], 0

@@ -1,6 +1,7 @@
 """Validating and comparing models."""
 
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import click
@@ -64,7 +65,8 @@ def evaluate(truth: Path | None, images: tuple[Path, ...], as_json: bool, **give
         given["title"], images = truth.absolute().name, ()
     with progress_bar() as progress:
         found = compare(marked, images, progress=progress, **given)
-    data, text = found.as_json(), with_notes(summary(found), found.first.notes)
+    notes = [shorten(each, 300, placeholder=" and more, which --json lists") for each in found.first.notes]
+    data, text = found.as_json(), with_notes(summary(found), notes)
     if given["out"]:
         data["report"] = str(given["out"] / REPORT_FILE)
         text += f"\nReport: {data['report']}"
