@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 
 from mitocount.evaluation.comparing import differences
+from mitocount.evaluation.counts import SlideCount, count_agreement
 from mitocount.evaluation.metrics import Counts, Curve, intervals
 from mitocount.evaluation.scoring import evaluate_views
 from mitocount.evaluation.views import Rule, View, as_rows
@@ -95,3 +96,11 @@ def test_pairing_finds_a_small_steady_gain_among_unlike_cases():
     old, new = (evaluate_views([view(9, 5 * n + more, str(n)) for n in range(8)], Rule()) for more in (1, 0))
     assert new.intervals["f1"][0] < old.f1
     assert differences(old, new)["f1"].low > 0 and differences(old, old)["f1"] == (0, 0, 0)
+
+
+def test_spearmans_correlation_agrees_with_scipy():
+    from scipy.stats import spearmanr
+
+    pairs = np.random.default_rng(0).poisson(2, (30, 2)).cumsum(1)
+    slides = [SlideCount("", None, *each) for each in pairs.tolist()]
+    assert count_agreement(slides)["spearman"] == pytest.approx(spearmanr(pairs).statistic)

@@ -65,7 +65,9 @@ def adapt(
     areas_mm2 = np.array([each.region.area_mm2 for each in results])
     chances, weights, refitted = Chances.of(slides), None, None
     tried = held_out(chances, cases, areas_mm2, share)
-    if has_features(base) and not keep_calls and all(each.pixels for each in signed):
+    # Detecting again has used up the time, and the pixels that a client was asked for.
+    can_look = all(each.pixels and each.result.model.sha256 == base.sha256 for each in signed)
+    if has_features(base) and can_look and not keep_calls:
         try:
             refitted = with_new_layer(signed, chances, cases, load_detector(base, device), progress)
         except MitocountError as error:

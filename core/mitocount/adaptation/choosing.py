@@ -7,8 +7,7 @@ import numpy as np
 
 from mitocount.adaptation.evidence import Review, listed_figures
 from mitocount.base.errors import MitocountError
-from mitocount.base.text import listed
-from mitocount.datasets.layout import case_key
+from mitocount.base.text import case_key, listed
 from mitocount.models.folder import Model, load_model, named_model
 
 MOST_SLIDES = 200

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from mitocount.annotations.images import image_key
 from mitocount.base.errors import MitocountError
-from mitocount.base.text import plain
-from mitocount.datasets.layout import FOLDS, case_key
+from mitocount.base.text import case_key, plain
+from mitocount.datasets.layout import FOLDS
 from mitocount.tables.table import read_table
 
 TEST = 0  # the hold-out set, among the folds' numbers

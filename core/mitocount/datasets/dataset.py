@@ -13,7 +13,7 @@ from cachetools import LRUCache, cached
 from PIL import Image
 
 from mitocount.base.errors import MitocountError
-from mitocount.base.text import plain
+from mitocount.base.text import case_key, plain
 from mitocount.datasets.layout import (
     FOLDS,
     IMAGE_COLUMNS,
@@ -24,7 +24,6 @@ from mitocount.datasets.layout import (
     POINTS_FILE,
     SPLITS,
     SUBTYPE_COLUMN,
-    case_key,
     file_name,
     read_manifest,
 )

@@ -15,11 +15,11 @@ from mitocount.base.errors import MitocountError
 from mitocount.base.frames import MppRule, PixelSize
 from mitocount.base.geometry import only_areas
 from mitocount.base.progress import Progress, silent
-from mitocount.base.text import listed, plain
+from mitocount.base.text import case_key, listed, plain
 from mitocount.datasets.cases import TEST, CaseRow
 from mitocount.datasets.cutting import Cutting, Tile, check_slide, complete_areas, cut_slide, tiles_of
 from mitocount.datasets.folds import remembered_split
-from mitocount.datasets.layout import Manifest, case_key
+from mitocount.datasets.layout import Manifest
 from mitocount.datasets.marks import Marks, is_disputed, marks_of
 from mitocount.datasets.sources import Source, case_of
 from mitocount.datasets.writing import check_unused, new_dataset

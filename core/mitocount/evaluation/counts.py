@@ -74,6 +74,5 @@ def count_agreement(slides: Sequence[SlideCount]) -> dict[str, Any]:
 def _spearman(pairs: np.ndarray) -> float | None:
     if len(pairs) < _LEAST_SLIDES or not np.ptp(pairs, axis=0).all():
         return None
-    from scipy.stats import spearmanr
-
-    return float(spearmanr(pairs).statistic)
+    ranks = [np.sort(each).searchsorted(each) + np.sort(each).searchsorted(each, "right") for each in pairs.T]
+    return float(np.corrcoef(ranks)[0, 1])

@@ -17,9 +17,8 @@ from filelock import FileLock
 from mitocount.base.errors import MitocountError
 from mitocount.base.files import write_files
 from mitocount.base.home import home
-from mitocount.base.text import listed
+from mitocount.base.text import case_key, listed
 from mitocount.datasets.dataset import Dataset, Sample
-from mitocount.datasets.layout import case_key
 from mitocount.figures.scan import SlideInfo
 from mitocount.models.folder import Model
 from mitocount.slides.identity import LEAST_LIKENESS, likeness

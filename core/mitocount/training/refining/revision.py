@@ -10,7 +10,7 @@ import numpy as np
 
 from mitocount.annotations.images import image_key
 from mitocount.base.errors import MitocountError
-from mitocount.base.text import plain
+from mitocount.base.text import case_key, plain
 from mitocount.datasets.cases import CaseRow
 from mitocount.datasets.cutting import check_slide, cut_crop
 from mitocount.datasets.dataset import Sample, pixels_around
@@ -21,7 +21,6 @@ from mitocount.datasets.layout import (
     OPTIONAL_COLUMNS,
     POINT_COLUMNS,
     POINTS_FILE,
-    case_key,
 )
 from mitocount.datasets.marks import Marks
 from mitocount.datasets.writing import DatasetDraft, Row, read_rows
