@@ -111,6 +111,19 @@ def test_only_the_annotated_tissue_is_scored(tmp_path):
     )
 
 
+def test_an_area_of_an_unknown_class_is_never_passed_over(tmp_path):
+    mitoses = write_slide(tmp_path / "a.tif", 0)
+    marked = mitoses[mitoses[:, 0] < 320]
+    objects = [Annotation(shapely.box(0, 0, 320, 480), "Read by AB")]
+    objects += [Annotation(shapely.Point(xy).buffer(12), "Mitosis") for xy in marked]
+    (tmp_path / "a.geojson").write_text(format_geojson(objects))
+    with pytest.raises(MitocountError, match="Read by AB"):
+        evaluate(tmp_path, tmp_path, model=STRICT)
+    for role, alarms in (("tumor", 0), ("ignored", 12 - len(marked))):
+        found = evaluate(tmp_path, tmp_path, model=STRICT, class_roles={"Read by AB": role})
+        assert found.counts == (len(marked), alarms, 0)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"), [("x,y\n9000,1\n", "lie off it"), ("x,y,label\n1,1,metaphase\n", "--class")]
 )

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
+from mitocount.annotations.roles import ClassRoles, given_roles
 from mitocount.base.documents import validating
 from mitocount.base.errors import MitocountError
 from mitocount.base.progress import Progress, silent
@@ -48,6 +49,7 @@ def compare(
     mpp: float | None = None,
     override_mpp: bool = False,
     classes: Collection[str] = (),
+    class_roles: ClassRoles = None,
     cases: Place | None = None,
     scheme: Place | Scheme = "nottingham",
     match: Literal["distance", "iou"] = "distance",
@@ -83,7 +85,9 @@ def compare(
             against = Path(truth).absolute().name
             truth, unpaired = paired_sources(Path(truth), paths, Path(cases) if cases else None)
         mpp_rule: Any = "override" if override_mpp else "agree" if len(truth) == 1 else "fill"
-        terms = Terms(rule, load_scheme(scheme), classes, table, mpp, mpp_rule, unseen_only)
+        terms = Terms(
+            rule, load_scheme(scheme), classes, table, mpp, mpp_rule, unseen_only, given_roles(class_roles)
+        )
         found = evaluate_slides(truth, named, terms, [*notes, *unpaired], device, progress)
     else:
         remedy = "Give truth and images; or truth, predictions and mpp; or a dataset"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -35,15 +35,19 @@ class Matched(NamedTuple):
         return Counts(int(self.seen.sum()), len(self.alarms), int((~self.seen).sum()))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
     """Counts are pooled over images before any ratio is taken."""
 
     rule: Rule
-    matched: Sequence[Matched] = field(repr=False)
+    matched: Sequence[Matched]
     notes: Sequence[str]
     threshold: float | None
     model_sha256: str
+
+    def __repr__(self) -> str:
+        shown = (f"{key}={value:.4g}" for key, value in self.figures(full=False).items() if value is not None)
+        return f"Evaluation({', '.join(shown)}, notes={len(self.notes)})"
 
     @cached_property
     def counts(self) -> Counts:

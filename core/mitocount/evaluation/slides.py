@@ -10,6 +10,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from mitocount.annotations.regions import Outline
+from mitocount.annotations.roles import Role
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import MppRule
 from mitocount.base.geometry import only_areas
@@ -47,6 +48,7 @@ class Terms:
     mpp: float | None = None
     mpp_rule: MppRule = "agree"
     unseen_only: bool = False
+    class_roles: Mapping[str, Role] | None = None
 
 
 def evaluate_slides(
@@ -93,7 +95,7 @@ def _read_all(
             except MitocountError as error:
                 faults.append(error)
                 continue
-            truth = truth_of(slide, source.annotations(slide), terms.classes)
+            truth = truth_of(slide, source.annotations(slide), terms.classes, terms.class_roles)
         marks = slide_marks(info, row.case if row else None)
         marks |= file_marks(source.slide) if slide.is_region else set()
         if isinstance(truth, MitocountError):

@@ -1,23 +1,27 @@
 """What annotations say is true of a slide: where every mitosis is marked, and which they are."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.annotations.classes import is_complete, meaning
+from mitocount.annotations.classes import FIGURES, class_key, is_complete, meaning
 from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import as_points, cell_classes, is_mitosis, mitoses_of
-from mitocount.annotations.regions import drawn_areas
+from mitocount.annotations.regions import drawn_areas, outline_if_any
+from mitocount.annotations.roles import Role
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
-from mitocount.base.geometry import only_areas, valid_area
+from mitocount.base.geometry import only_areas
 from mitocount.datasets.cutting import check_marks
 from mitocount.datasets.marks import is_disputed, is_unjudged, marks_of, without_copies
 from mitocount.slides.slide import Slide
 from mitocount.slides.tissue import check_stain, find_tissue
+
+_SCORED = "the scored area"
 
 
 class Truth(NamedTuple):
@@ -30,7 +34,10 @@ class Truth(NamedTuple):
 
 
 def truth_of(
-    slide: Slide, annotations: Sequence[Annotation], classes: Collection[str] = ()
+    slide: Slide,
+    annotations: Sequence[Annotation],
+    classes: Collection[str] = (),
+    class_roles: Mapping[str, Role] | None = None,
 ) -> Truth | MitocountError:
     """An error that is returned says why this slide cannot take part. One that is raised is a fault."""
     size, areas = slide.pixel_size, drawn_areas(annotations)
@@ -41,16 +48,7 @@ def truth_of(
         return MitocountError(slide.name, cause, "Mark every mitosis in an area classed Annotated")
     mitoses_of([*marks, *(() if regions or marks else _unclassed(areas))], slide.name, classes)
     check_marks(slide, marks_of(marks, size, classes))
-
-    def union(chosen: Sequence[Annotation]) -> BaseGeometry:
-        return shapely.union_all([valid_area(each.geometry) for each in chosen])
-
-    area_px = shapely.box(0, 0, *slide.size_px)
-    if regions := regions or [each for each in areas if meaning(each.label or "") == "tumor"]:
-        area_px = area_px.intersection(union(regions))
-    area_px = only_areas(
-        area_px.difference(union([a for a in areas if meaning(a.label or "") == "excluded"]))
-    )
+    area_px = _annotated_px(slide, areas, classes, class_roles or {})
     try:
         tissue_px = only_areas(
             find_tissue(slide.name, slide.overview, slide.size_px, size).intersection(area_px)
@@ -66,6 +64,30 @@ def truth_of(
     disputed = mark_rows([e for e in marks if is_disputed(e) and not is_mitosis(e, classes)], size)
     doubtful_um = np.vstack([disputed, rows[~inside]])[:, :2]
     return Truth(size, rows[inside], doubtful_um, area_px, tissue_px, unknown_classes(marks, classes))
+
+
+def _annotated_px(
+    slide: Slide, areas: Sequence[Annotation], classes: Collection[str], class_roles: Mapping[str, Role]
+) -> BaseGeometry:
+    """Annotated areas, else the tumour, else everything. As in a count, an unknown class stops it."""
+    roles, whole = (
+        {class_key(label): role for label, role in class_roles.items()},
+        shapely.box(0, 0, *slide.size_px),
+    )
+
+    def role(area: Annotation) -> str:
+        label = area.label or ""
+        return roles.get(class_key(label), "annotated" if is_complete(label) else meaning(label))
+
+    cells = {id(each) for each in cell_marks(areas, classes) if role(each) in (*FIGURES, "other")}
+    areas = [each for each in areas if id(each) not in cells and role(each) != "ignored"]
+    if any(role(each) == "annotated" for each in areas):
+        areas = [e for e in areas if role(e) != "tumor"]
+        areas = [replace(e, label=_SCORED) if role(e) == "annotated" else e for e in areas]
+    elif all(role(each) == "excluded" for each in areas):
+        areas = [*areas, Annotation(whole, _SCORED)]
+    outline = outline_if_any(areas, slide.name, {**class_roles, _SCORED: "tumor"})
+    return only_areas(whole.intersection(outline.polygon_px if outline else whole))
 
 
 def _unclassed(areas: Sequence[Annotation]) -> list[Annotation]:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mitocount_bridge.cli import options
+from mitocount_bridge.cli.classes import class_options
 from mitocount_bridge.cli.commands.annotations import with_notes
 from mitocount_bridge.cli.output import answer, progress_bar
 
@@ -28,6 +29,7 @@ from mitocount_bridge.cli.output import answer, progress_bar
 @options.mpp()
 @options.override_mpp
 @click.option("--class", "classes", multiple=True, help="A class of the truth's mitoses, if not Mitosis.")
+@class_options
 @click.option("--scheme", default="nottingham", help="For the slides' scores; see 'mitocount schemes'.")
 @click.option("--unseen-only", is_flag=True, help="Leave out the cases that a model learnt from.")
 @click.option("--predictions", type=options.PATH, help="Score these points, not a model. It needs --mpp.")
@@ -75,7 +77,11 @@ def evaluate(truth: Path | None, images: tuple[Path, ...], as_json: bool, **give
 
 def _check(truth: Path | None, images: tuple[Path, ...], of_project: bool, given: dict[str, Any]) -> None:
     if given["dataset"]:
-        if truth or images or any(given[key] for key in ("predictions", "mpp", "classes", "cases")):
+        if (
+            truth
+            or images
+            or any(given[key] for key in ("predictions", "mpp", "classes", "class_roles", "cases"))
+        ):
             raise click.UsageError("A --dataset holds its own truth, images, pixel sizes and cases.")
     elif not truth:
         raise click.UsageError("Give --truth and --images, or a --dataset.")
