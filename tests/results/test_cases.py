@@ -78,7 +78,7 @@ def test_a_case_of_mixed_schemes_has_no_count_and_does_not_stop_the_worklist():
     assert "different schemes" in row.status_text
 
 
-@pytest.mark.parametrize("other", [" P1"])
+@pytest.mark.parametrize("other", ["p1", " P 1"])
 def test_a_case_is_one_however_it_is_spelt_and_slides_without_one_stay_apart(other):
     rows = worklist(
         [CaseSlide(name="a", case="P1"), CaseSlide(name="b", case=other), *[CaseSlide(name="HE")] * 2]

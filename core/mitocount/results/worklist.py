@@ -6,7 +6,7 @@ from pydantic import Field
 
 from mitocount.base.documents import Record
 from mitocount.base.errors import MitocountError
-from mitocount.base.text import listed
+from mitocount.base.text import case_key, listed
 from mitocount.results.cases import Brief, Case, case_of
 from mitocount.scoring.wording import no_score_text, score_words
 
@@ -35,7 +35,7 @@ def by_case(slides: Sequence[CaseSlide]) -> list[tuple[str, list[CaseSlide]]]:
     for number, each in enumerate(slides):
         case = (each.case or "").strip() or (each.brief and each.brief.case)
         # A name alone never joins slides: every patient may have an HE.tif.
-        _, members = cases.setdefault(case or number, (case or each.name, []))
+        _, members = cases.setdefault(case_key(case) if case else number, (case or each.name, []))
         members.append(each.but(brief=each.brief and each.brief.but(slide=each.name)))
     return list(cases.values())
 
