@@ -18,9 +18,10 @@ _CELL_PX = 26
 _FINE = 4  # OpenCV draws on sixteenths of a pixel
 
 
-def write_demo(folder: Path, size_mm: tuple[float, float] = (3.2, 2.4), seed: int = 0) -> tuple[Path, Path]:
+def write_demo(folder: Path, size_mm: tuple[float, float] | None = None, seed: int = 0) -> tuple[Path, Path]:
     """Write a slide and its tumour outline, and return their paths."""
-    pixels, tumor, _ = draw_tissue(size_mm, seed)
+    # The demo itself is so active that false alarms could not explain its score.
+    pixels, tumor, _ = draw_tissue(size_mm, seed) if size_mm else draw_tissue((3.2, 2.4), seed, activity=3)
     slide, outline = folder / "demo.tif", folder / "tumor.geojson"
     write_files({outline: format_geojson([Annotation(tumor, label="Tumor", color=(200, 0, 0))])})
     with drafting(slide) as draft:
@@ -29,7 +30,7 @@ def write_demo(folder: Path, size_mm: tuple[float, float] = (3.2, 2.4), seed: in
 
 
 def draw_tissue(
-    size_mm: tuple[float, float], seed: int = 0
+    size_mm: tuple[float, float], seed: int = 0, activity: float = 1
 ) -> tuple[np.ndarray, shapely.Polygon, np.ndarray]:
     """The pixels, the tumour and the mitoses, which gather toward one side."""
     rng = np.random.default_rng(seed)
@@ -55,7 +56,7 @@ def draw_tissue(
         )
     cells = cells[in_tumor]
     closeness = np.exp(-np.square((cells - size * (0.64, 0.45)) * MPP / 450).sum(1) / 2)
-    dividing = rng.random(len(cells)) < (1.5 + 11 * closeness) * (_CELL_PX * MPP / 1000) ** 2
+    dividing = rng.random(len(cells)) < activity * (1.5 + 11 * closeness) * (_CELL_PX * MPP / 1000) ** 2
     for centre in cells[~dividing]:
         _nucleus(pixels, centre, rng)
     for centre in cells[dividing]:

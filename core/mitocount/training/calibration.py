@@ -35,7 +35,7 @@ def calibrated(
     """The fields of a `ModelConfig` that validation decides."""
     samples, mpp, is_paper = setting.dataset.validation, setting.mpp, setting.plan.thresholds == "paper"
     scorable = [sample for sample in samples if sample.is_scorable]
-    passes = 1 + is_paper + 2 * ("judge" in stages) + ("expert" in stages)
+    passes = 2 + is_paper + 2 * ("judge" in stages) + ("expert" in stages)
     cascade = Cascade(_shown(networks["detector"], setting, passes, progress), LEAST_SCORE)
     if stage := stages.get("judge"):
         judging = fit_judging(cascade, networks["judge"], _looks(stage, mpp), scorable, mpp)
@@ -91,10 +91,13 @@ def _thresholds(cascade: Cascade, samples: list[Sample], mpp: float) -> dict[str
     scored = validate(cascade, scorable, mpp)
     figures = {name: value for name, value in asdict(scored).items() if value is not None}
     fields = {name: figures.pop(name) for name in ("mitosis_threshold", "candidate_threshold")}
-    # In tumour, which is where counts are made.
-    rate = _highest_rate(round(scored.false_alarms_per_mm2 * scored.area_mm2), open_area_mm2(scorable))
+    # In tumour, which is where counts are made. A call on a doubtful cell may be false, so it counts here.
+    calling = replace(cascade, least_score=scored.mitosis_threshold)
+    doubtful = [replace(each, unsure_um=np.empty((0, 2))) for each in scorable]
+    alarms = sum(int((~hits).sum()) for _, _, hits in detect_samples(calling, doubtful, mpp))
+    rate = _highest_rate(alarms, open_area_mm2(scorable))
     if quiet := [sample for sample in samples if sample.quiet]:
-        found = detect_samples(replace(cascade, least_score=scored.mitosis_threshold), quiet, mpp)
+        found = detect_samples(calling, quiet, mpp)
         figures["quiet_area_mm2"] = round(sum(sample.area_mm2 for sample in quiet), 3)
         figures["quiet_false_alarms"] = sum(len(peaks) for _, peaks, _ in found)
         rate = max(rate, _highest_rate(figures["quiet_false_alarms"], sum(s.area_mm2 for s in quiet)))
