@@ -1,6 +1,7 @@
 """What a worker does with one job. Doing it twice is harmless, so a dead worker's job can be given again."""
 
 from functools import partial
+from pathlib import Path
 
 from mitocount.annotations.roles import merged_roles
 from mitocount.annotations.tumor import load_outline
@@ -64,7 +65,8 @@ def _count(job: SlideJob, setup: Setup) -> Receipt:
         if result.is_signed and outline and is_new_outline:
             signed, now = result.region.outline, unless_same(outline, result.region.outline)
             if not (signed and now and now.polygon_px == signed.polygon_px):
-                raise locked(result, "its outline changed since")
+                given_as = job.outline.name if isinstance(job.outline, Path) else "this"
+                raise locked(result, f"{given_as} is not the outline that was signed")
         text = result.model_dump_json()
         if not (last and last.result_sha256 == sha256(text) and vouches(last, folder)):
             if is_copy and vouches(last, folder):

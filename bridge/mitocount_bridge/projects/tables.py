@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,12 +30,14 @@ def write_cohort(
     tables, files, reports = [folder / name for name in TABLES], {}, {}
     for path in tables:
         check_replaceable(path)
-    for case, members in by_case(slides).items():
+    cases = by_case(slides)
+    spellings = Counter(map(str.casefold, cases))  # a and A are one file on Windows
+    for case, members in cases.items():
         own = {each.name: each.folder / REPORT_FILE for each in members if has_reports and each.entry}
         if has_reports and len(members) == 1:
             reports.update(zip([case], own.values(), strict=False))
             continue
-        reports[case] = Path(CASES_FOLDER, f"{file_name(case)}.html")
+        reports[case] = Path(CASES_FOLDER, f"{file_name(f'case-{case}', spellings[case.casefold()] > 1)}.html")
         listed = [CaseSlide(name=e.name, case=case, brief=e.entry and e.entry.brief) for e in members]
         links = {name: f"../{path.as_posix()}" for name, path in own.items()}
         files[folder / reports[case]] = case_report(listed, links=links)
@@ -43,9 +46,9 @@ def write_cohort(
     return tables
 
 
-def file_name(name: str) -> str:
+def file_name(name: str, has_namesake: bool = False) -> str:
     """It depends on the name alone, so that adding slides moves no result."""
-    if re.fullmatch(r"\w[\w.-]{0,80}\w", name, re.ASCII) and not names_a_device(name):
+    if re.fullmatch(r"\w[\w.-]{0,80}\w", name, re.ASCII) and not (has_namesake or names_a_device(name)):
         return name
     readable = re.sub(r"[^\w-]+", "_", name, flags=re.ASCII)[-60:]
     return f"{readable}-{hashlib.sha256(name.encode(errors='backslashreplace')).hexdigest()[:8]}"
