@@ -1,9 +1,11 @@
-"""Writes into real QuPath projects: python benchmarks/projects.py [speed] [kills]
+"""Writes into real QuPath projects: python benchmarks/projects.py [speed] [kills] [scale]
 
 `speed` writes 5,000 figures, against plain paquo. `kills` kills a writer 20 times while it saves.
+`scale` gives each command's CPU seconds on 100 tiny slides, so the costs of a project and not of detection.
 """
 
 import glob
+import os
 import shutil
 import statistics
 import subprocess
@@ -14,15 +16,26 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import shapely
 
+from mitocount.annotations.geojson import format_geojson
+from mitocount.annotations.model import Annotation
 from mitocount.demo import draw_tissue
 from mitocount.figures.figure import Figure, stable_id
 from mitocount.results.objects import figure_object
 from mitocount.slides.pyramid import write_image
-from mitocount_bridge.projects import create_project, open_project
+from mitocount_bridge.projects import (
+    count_project,
+    create_project,
+    export_annotations,
+    import_annotations,
+    open_project,
+    read_results,
+    write_tables,
+)
 from mitocount_bridge.projects.java import java
 
-FIGURES, ROUNDS, KILLS = 5_000, 9, 20
+FIGURES, ROUNDS, KILLS, SLIDES = 5_000, 9, 20, 100
 WRITER = Path(__file__).parents[1] / "tests/projects/writer.py"
 
 
@@ -99,11 +112,37 @@ def kills(file, figures):
     print(f"{KILLS} kills during a save: {dict(outcomes)}")
 
 
+def scale(file, _):
+    pixels, slides = (
+        draw_tissue((0.15, 0.15))[0],
+        [file.with_name(f"{number}.tif") for number in range(SLIDES)],
+    )
+    for slide in slides:
+        write_image(slide, pixels, 0.5)
+        slide.with_suffix(".geojson").write_text(
+            format_geojson([Annotation(shapely.box(0, 0, 300, 300), "Tumor")])
+        )
+    project = file.with_name("large")
+    for name, command in {
+        "create": lambda: create_project(project, slides),
+        "import": lambda: import_annotations(project, [each.with_suffix(".geojson") for each in slides]),
+        "count": lambda: count_project(project),
+        "count again": lambda: count_project(project),
+        "summary": lambda: read_results(project),
+        "summary again": lambda: write_tables(read_results(project), file.with_name("tables")),
+        "export": lambda: export_annotations(project, file.with_name("exported")),
+    }.items():
+        start = time.process_time()
+        command()
+        print(f"{name}: {time.process_time() - start:.1f} s")
+
+
 if __name__ == "__main__":
     rows = np.random.default_rng(0).uniform(0, (1200, 1200, 1), (FIGURES, 3)).round(2).tolist()
     made = [figure_object(Figure(id=stable_id(x, y), x_px=x, y_px=y, score=score)) for x, y, score in rows]
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["MITOCOUNT_HOME"] = folder
         write_image(Path(folder, "slide.tif"), draw_tissue((0.6, 0.6))[0], 0.5)
-        for name in sys.argv[1:] or ("speed", "kills"):
+        for name in sys.argv[1:] or ("speed", "kills", "scale"):
             project = create_project(Path(folder, name), [Path(folder, "slide.tif")])
-            {"speed": speed, "kills": kills}[name](project.file, made)
+            {"speed": speed, "kills": kills, "scale": scale}[name](project.file, made)

@@ -2,10 +2,11 @@
 
 import sys
 
+from mitocount.results.wording import count_text
 from mitocount_bridge.projects import count_project, write_tables
 
 project, folder = sys.argv[1:]
 outcomes = count_project(project)
 for each in outcomes:
-    print(each.image.name, each.error or f"{each.result.count} ({each.result.status})")
+    print(each.image.name, each.error or f"{count_text(each.result)} ({each.result.status})")
 write_tables(outcomes, folder)

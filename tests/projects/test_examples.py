@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 import shapely
 
+from batch_support import dot_slide
+from manual import ROOT, blocks
 from mitocount.annotations.formats import read_annotations
 from mitocount.annotations.model import Annotation
 from mitocount.demo import draw_tissue
@@ -62,3 +64,11 @@ def test_export_training_set(example, qupath, tmp_path):
     for patch, mark in marks:
         assert float(patch["left_um"]) + float(mark["x"]) * float(patch["mpp"]) == pytest.approx(300, abs=0.5)
         assert (tmp_path / "set" / patch["file"]).is_file()
+
+
+@pytest.mark.qupath
+def test_the_manuals_review_runs(qupath, count, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    count(project := create_project("study", [dot_slide(tmp_path / "slide-1.tif", 9)]))
+    exec(blocks(ROOT / "docs/projects.md", "python")[0], {})
+    assert (project.images[0].read().result.is_signed, project.images[0].read().result.count) == (True, 9)

@@ -15,6 +15,7 @@ from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import mitoses_of
 from mitocount.results.history import OtherSlideError, SignedError
 from mitocount.results.objects import RESULT_PROPERTY
+from mitocount.results.recounting import Wishes, recounted
 from mitocount_bridge.projects import LocalCounter, create_project, read_result, read_results, write_result
 
 pytestmark = [pytest.mark.qupath, pytest.mark.usefixtures("qupath")]
@@ -132,6 +133,9 @@ def test_a_run_over_the_project_leaves_signed_slides_and_their_cases_alone(
     assert [(each.result.scheme.name, each.result.status) for each in outcomes] == expected
 
     assert "Signed, so left as they are" in cli("project", "count", signed.file).out
+    assert (
+        "case's signed slides" in cli("project", "count", signed.file, "--image", "b", "--scheme", "gist").out
+    )
     assert [(e.result.model.name, e.result.search.method) for e in read_results(signed)[1:]] == [
         ("new", "grid")
     ] * 2
@@ -181,7 +185,8 @@ def test_the_project_remembers_what_a_class_means(study, count):
     assert read_result(study.images[0]).count == 7
 
 
-def test_writing_a_result_keeps_its_verdicts_and_those_given_in_qupath_meanwhile(study):
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_writing_a_result_keeps_its_verdicts_and_those_given_in_qupath_meanwhile(study, is_stored):
     image = study.images[0]
     result = read_result(image)
     ids = [each.id for each in sorted(result.figures, key=lambda each: (each.y_px, each.x_px))]
@@ -189,11 +194,52 @@ def test_writing_a_result_keeps_its_verdicts_and_those_given_in_qupath_meanwhile
         result, dict.fromkeys(ids[2:], "confirmed") | {ids[2]: "rejected"}, [(200, 200)]
     )
     reclass(image, {0: "Not mitosis", 1: "Mitosis"})
+    read_results(study, save=is_stored)
     with image.edit() as data:
         write_result(data, result, submit_as="First", comment="Checked")
     result = read_result(image)
     assert {each.id for each in result.figures if not each.is_confirmed} == {ids[0], ids[2]}
     assert (len(result.figures), result.submission.comment) == (13, "Checked")
+
+
+def test_a_verdict_can_be_taken_back(signed, count):
+    image, unjudged = signed.images[0], "Mitosis (unreviewed)"
+    reclass(image, {0: unjudged})
+    assert sum(not each.verdict for each in count(signed, amend=True)[0].result.figures) == 1
+    reclass(image, {1: unjudged})
+    result = read_results(signed, save=True)[0].result
+    with image.edit() as data:
+        result = write_result(data, result, verdicts={next(e.id for e in result.figures if e.verdict): None})
+    assert (sum(not each.verdict for each in result.figures), result.earlier_submissions[0].count) == (3, 11)
+
+
+def test_a_second_reading_is_kept_beside_the_first(signed, count, cli):
+    image = signed.images[0]
+    with image.edit() as data:
+        write_result(data, data.result, second_reading=True)
+    reclass(image, dict.fromkeys(range(12), "Mitosis") | dict.fromkeys(range(5), "Not mitosis"))
+    assert count(signed)[0].result.blind
+    with image.edit() as data:
+        write_result(data, data.result, submit_as="Second")
+    case = summary(cli, signed, "cases")[0]
+    assert [case[key] for key in ("count", "reviewer", "second_count", "second_reader")] == [
+        11,
+        "First",
+        7,
+        "Second",
+    ]
+
+
+def test_a_mitosis_added_where_nothing_could_be_seen_counts(study, count, batch):
+    image = study.images[2]
+    with image.edit() as data:
+        write_result(
+            data, recounted(data.result.but(blurred_px=shapely.box(60, 90, 100, 130)), Wishes(), None)
+        )
+        data.add([Annotation(shapely.Point(80, 110), "Mitosis")])
+    assert read_result(image).region.blurred_mm2 > 0
+    assert count(study)[2].result.count == 5
+    assert rows_of(batch(study).slide_table, "slide")["c.tif"]["count"] == "5"
 
 
 def test_atypical_and_unsure_stay_what_they_are(study, count, batch, cli, tmp_path):

@@ -38,7 +38,9 @@ def project_jobs(
             )
             pixel_size, own_rule = image.pixel_size_to_count(earlier, mpp, rule)
             held = InProject(
-                earlier and earlier.model_dump_json(), Scored.of(earlier), settings.scheme_of(job.case)
+                earlier.model_dump_json() if earlier else None,
+                Scored.of(earlier),
+                settings.scheme_of(job.case),
             )
             job = replace(
                 job, slide=slide, outline=outline, pixel_size=pixel_size, mpp_rule=own_rule, project=held

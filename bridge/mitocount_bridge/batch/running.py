@@ -83,7 +83,9 @@ def run_batch(
     for name in TABLES:
         check_replaceable(out / name)
     pixel_size = None if mpp is None else PixelSize.given(mpp)
-    given = Given(outlines and Path(outlines), cases, pixel_size, override_mpp, settings.class_roles, wishes)
+    given = Given(
+        Path(outlines) if outlines else None, cases, pixel_size, override_mpp, settings.class_roles, wishes
+    )
     jobs, notes = read_jobs(Path(source), out, given, progress)
 
     with _alone_in(out):

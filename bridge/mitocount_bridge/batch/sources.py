@@ -53,10 +53,7 @@ def read_jobs(
         if given.cases and any(job.case for job in jobs):
             raise MitocountError("--cases", "the project's images have cases of their own", "Leave it out")
     elif source.is_dir() and not is_zarr(source):
-        not_slides = [
-            out,
-            *filter(lambda each: each and each.resolve() != source.resolve(), [given.outlines]),
-        ]
+        not_slides = [out, given.outlines or out]
         slides = [each for each in find_slides(source, skip=not_slides) if not is_mask(each)]
         jobs = [_job_in(source, each, out) for each in slides]
     elif source.suffix.lower() in TABLES:

@@ -14,8 +14,8 @@ from mitocount.report.slide_report import slide_report
 from mitocount.results.entries import entry_of
 from mitocount.results.folder import RESULT_FILE, stored_in, write_result
 from mitocount.results.history import check_replaces, locked
-from mitocount.results.recounting import Wishes, unless_same
-from mitocount.results.result import VERSION, Result
+from mitocount.results.recounting import Wishes, choices
+from mitocount.results.result import VERSION, Result, Submission
 from mitocount_bridge.batch.jobs import SLIDES_FOLDER, Setup, SlideJob, sha256
 from mitocount_bridge.batch.receipts import RECEIPT_FILE, Receipt, inputs_of, stored_receipt, vouches
 from mitocount_bridge.projects.results import roles_for
@@ -43,8 +43,8 @@ def _count(job: SlideJob, setup: Setup) -> Receipt:
     inputs, last, stored = inputs_of(job, setup), stored_receipt(folder), stored_in(folder)
     given = Result.model_validate_json(job.project.result) if job.project and job.project.result else None
     # A verdict may be taken back in the project, and our copy of it is nobody's work.
-    is_copy = bool(given and last and last.is_of_project and vouches(last, folder))
-    is_copy = is_copy and bool(stored and not stored.signed_versions)
+    is_copy = bool(given and stored and last and last.is_of_project and _signed(stored) <= _signed(given))
+    is_copy = is_copy and vouches(last, folder)
     if given and not is_copy:
         check_replaces(folder / RESULT_FILE, stored, given)
     earlier = given or stored
@@ -61,12 +61,9 @@ def _count(job: SlideJob, setup: Setup) -> Receipt:
             known=stored if given else None,
             detector_for=lambda name: load_detector(setup.model or name, setup.device),
         )
-        is_new_outline = not (last and last.inputs.outline_sha256 == inputs.outline_sha256)
-        if result.is_signed and outline and is_new_outline:
-            signed, now = result.region.outline, unless_same(outline, result.region.outline)
-            if not (signed and now and now.polygon_px == signed.polygon_px):
-                given_as = job.outline.name if isinstance(job.outline, Path) else "this"
-                raise locked(result, f"{given_as} is not the outline that was signed")
+        # A reviewer may have redrawn the outline that an unchanged file gave.
+        if result.is_signed and not (last and last.inputs.outline_sha256 == inputs.outline_sha256):
+            _check_outline(result, wishes, job)
         text = result.model_dump_json()
         if not (last and last.result_sha256 == sha256(text) and vouches(last, folder)):
             if is_copy and vouches(last, folder):
@@ -80,3 +77,15 @@ def _count(job: SlideJob, setup: Setup) -> Receipt:
     )
     write_files({folder / RECEIPT_FILE: receipt.model_dump_json()})
     return receipt
+
+
+def _signed(result: Result) -> set[Submission]:
+    return {each.submission for each in (*result.signed_versions, *result.second_readings) if each.submission}
+
+
+def _check_outline(signed: Result, wishes: Wishes, job: SlideJob) -> None:
+    """Its count would pass for that of the new outline."""
+    was, now = signed.region.outline, choices(wishes, signed).outline
+    if (was and was.polygon_px) != (now and now.polygon_px):
+        given_as = job.outline.name if isinstance(job.outline, Path) else "this"
+        raise locked(signed, f"{given_as} is not the outline that was signed")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from mitocount.annotations.images import image_key
 from mitocount.base.errors import MitocountError
+from mitocount.base.text import case_key
 from mitocount.datasets.cases import CASE_COLUMNS
-from mitocount.datasets.layout import case_key
 from mitocount.tables.table import read_table
 from mitocount_bridge.projects.cohort import named_by
 

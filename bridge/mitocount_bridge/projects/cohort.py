@@ -22,10 +22,10 @@ class Scored(NamedTuple):
 
     @classmethod
     def of(cls, result: Result | None) -> "Scored | None":
-        return result and cls(result.scheme, result.is_signed)
+        return cls(result.scheme, result.is_signed) if result else None
 
 
-def wishes_for_many(*, amend: bool = False, **options: object) -> Wishes:
+def wishes_for_many(*, amend: object = False, **options: object) -> Wishes:
     """Takes the options of `mitocount.count`. Signed slides are left alone, unless they are to be amended."""
     from mitocount.api import wishes_of
 

@@ -69,10 +69,8 @@ def count_project(
     scored: dict[Path, Scored | None] = {}
 
     def count(image: Image) -> Result:
-        case, where = (
-            image.stated_case and image.case,
-            f"{numbers[image.folder]} of {len(chosen)}, {image.name}",
-        )
+        case = image.stated_case and image.case
+        where = f"{numbers[image.folder]} of {len(chosen)}, {image.name}"
         fellows = cases[image.case] if case else []
         scored.update({each.folder: _scored(each) for each in fellows if each.folder not in scored})
         own, of_case = scored.get(image.folder), [scored[each.folder] for each in fellows]

@@ -47,6 +47,12 @@ class Image:
         return self.reader.pixel_size
 
     @property
+    def usable_um(self) -> tuple[float, float] | None:
+        """The pixel size, unless it is a printer's or a screen's."""
+        stated = (self.pixel_size.x_um, self.pixel_size.y_um) if self.pixel_size else None
+        return stated if is_plausible(stated) else None
+
+    @property
     def slide(self) -> Path | None:
         """None unless QuPath shows one local file. To read that file, take `checked_slide`."""
         return self.reader.file
@@ -61,7 +67,7 @@ class Image:
         if result is None:
             return self.pixel_size
         counted, shown = result.pixel_size, self.pixel_size
-        if counted.source == "user" or shown is None or not is_plausible((shown.x_um, shown.y_um)):
+        if counted.source == "user" or shown is None or not self.usable_um:
             return counted
         if np.allclose(shown.um, counted.um, rtol=1e-6):
             return counted
@@ -71,8 +77,7 @@ class Image:
         self, earlier: Result | None, mpp: PixelSize | None, rule: MppRule
     ) -> tuple[PixelSize | None, MppRule]:
         """What to open it with. QuPath's calibration stands for the slide's own, where it is usable."""
-        stated = self.pixel_size and (self.pixel_size.x_um, self.pixel_size.y_um)
-        if not is_plausible(stated):
+        if (stated := self.usable_um) is None:
             return mpp, rule
         if mpp and rule != "fill":
             return slide_pixel_size(self.name, stated, mpp, rule), "override"

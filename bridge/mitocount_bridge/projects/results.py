@@ -1,7 +1,7 @@
 """Results in a project. `mitocount.review.sync` decides, as it does for the scripts; we only apply it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,22 +11,18 @@ from mitocount.annotations.regions import Outline
 from mitocount.annotations.roles import Role, merged_roles
 from mitocount.base.documents import validating
 from mitocount.base.errors import MitocountError
-from mitocount.base.home import home
 from mitocount.base.progress import Progress, silent
 from mitocount.results.assessing import UnscannedError
 from mitocount.results.entries import Counted, entry_of
-from mitocount.results.history import OtherSlideError, SignedError, check_replaces, other_slide
+from mitocount.results.history import SignedError, check_replaces, reopened
 from mitocount.results.recounting import of_this_slide
 from mitocount.results.result import Result
 from mitocount.review.outlines import outline_in, outline_now
 from mitocount.review.sync import sync
 from mitocount.review.verdicts import Judgement
-from mitocount_bridge.projects.cohort import stamp_of
+from mitocount_bridge.projects.checking import COUNT_AGAIN, check_slide
 from mitocount_bridge.projects.image_data import ImageData
-from mitocount_bridge.projects.pixels import UnreachableError
 from mitocount_bridge.projects.project import Image, Project, open_project
-
-_COUNT_AGAIN = "Run 'mitocount project count'; verdicts are kept"
 
 
 @dataclass(frozen=True)
@@ -37,17 +33,16 @@ class Outcome:
 
     @cached_property
     def counted(self) -> Counted:
-        image, outcome = (
-            self.image,
-            self.error or (self.result and entry_of(self.result, self.image.unique_name)),
-        )
+        image = self.image
+        outcome = self.error or (entry_of(self.result, image.unique_name) if self.result else None)
         return Counted(image.unique_name, image.case, Path("data", image.folder.name), outcome)
 
 
 def write_result(data: ImageData, result: Result, **judgement: object) -> Result:
     """Store the result, with any verdicts given in QuPath meanwhile, and bring the objects into step.
 
-    `judgement` takes the keys of a `Judgement`, such as `submit_as`, `comment` and `amend`.
+    Where both judged a figure, the result's verdict stands. `judgement` takes the keys of a `Judgement`,
+    such as `submit_as`, `comment`, `amend`, and `verdicts` to take one back.
     """
     with validating("the review"):
         step = Judgement.model_validate(judgement)
@@ -60,15 +55,35 @@ def write_result(data: ImageData, result: Result, **judgement: object) -> Result
         result.but(trial=False) if step.amend else result,
         objects,
         step,
-        drawn_from=stored,
+        # QuPath may have stored its verdicts since the result was read. They are new to it all the same.
+        drawn_from=stored and _without_verdicts(stored, _judged(stored) - _judged(result)),
         class_roles=roles_for(result, data.class_roles),
     )
+    if stored and not changes.result.trial:
+        told = {each.id for each in objects if each.label} | step.verdicts.keys()
+        if taken_back := (_judged(stored) - _judged(changes.result)) & told:
+            stored = _without_verdicts(stored if stored.blind else reopened(stored), taken_back)
     check_replaces(result.slide.name, stored, changes.result)
     data.remove(changes.remove)
     data.add(changes.add)
     data.reclassify(changes.change)
     data.store(changes.result)
     return changes.result
+
+
+def _judged(result: Result) -> set[str | None]:
+    return {each.id for each in result.in_hand.all_figures if each.verdict}
+
+
+def _without_verdicts(result: Result, ids: Collection[str | None]) -> Result:
+    if result.blind:
+        *done, reading = result.second_readings
+        return result.but(second_readings=(*done, _without_verdicts(reading, ids)))
+    inside, outside = (
+        tuple(each.but(verdict=None) if each.id in ids else each for each in figures)
+        for figures in (result.figures, result.figures_outside)
+    )
+    return result.but(figures=inside, figures_outside=outside)
 
 
 def roles_for(result: Result | None, remembered: Mapping[str, Role]) -> dict[str, Role]:
@@ -110,7 +125,7 @@ def _changed_in_qupath() -> Iterator[None]:
         remedy = "Undo that in QuPath, or run 'mitocount project count --amend' and have it signed again"
         raise SignedError(error.subject, cause, remedy) from error
     except UnscannedError as error:
-        raise UnscannedError(error.subject, error.cause, _COUNT_AGAIN) from error
+        raise UnscannedError(error.subject, error.cause, COUNT_AGAIN) from error
 
 
 def read_result(image: Image) -> Result | None:
@@ -118,7 +133,7 @@ def read_result(image: Image) -> Result | None:
     data = image.read()
     if (stored := data.result) is None:
         return None
-    _check_slide(image, stored)
+    check_slide(image, stored)
     return _synced(stored, data.objects(cells=False), roles_for(stored, data.class_roles))
 
 
@@ -127,33 +142,9 @@ def sync_image(image: Image) -> Result | None:
     with image.edit() as data:
         if (stored := data.result) is None:
             return None
-        _check_slide(image, stored)
+        check_slide(image, stored)
         with _changed_in_qupath():
             return write_result(data, stored)
-
-
-def _check_slide(image: Image, result: Result) -> None:
-    """A slide in reach must be the one that was counted. One that was found to be is not read again."""
-    if (now := image.pixel_size_for(result)) and now != result.pixel_size:
-        remedy = _COUNT_AGAIN.replace("count'", "count --amend'") if result.is_signed else _COUNT_AGAIN
-        raise MitocountError(image.name, "its pixel size in QuPath changed after it was counted", remedy)
-    if not result.slide.overview_sha256:  # it was made from points
-        return
-    seen = None
-    if image.slide and image.slide.exists():
-        seen = home() / "checked" / f"{stamp_of(image.slide)[:24]}{result.slide.overview_sha256[:24]}"
-        if seen.exists():
-            return
-    with suppress(UnreachableError), image.open(result.pixel_size, "override") as (source, _):
-        if not result.is_of(source):
-            if result.holds_peoples_work:
-                raise other_slide(image.name, result)
-            cause = "it is not the slide that was counted: its pixels differ"
-            raise OtherSlideError(image.name, cause, "Run 'mitocount project count'")
-        if seen:
-            with suppress(OSError):
-                seen.parent.mkdir(parents=True, exist_ok=True)
-                seen.touch()
 
 
 def read_results(

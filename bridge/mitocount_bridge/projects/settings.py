@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from mitocount.annotations.roles import Role, merged_roles
 from mitocount.base.documents import Document
 from mitocount.base.files import write_files
-from mitocount.datasets.layout import case_key
+from mitocount.base.text import case_key
 from mitocount.scoring.schemes import Scheme, named_scheme
 from mitocount_bridge.projects.storage import locked
 

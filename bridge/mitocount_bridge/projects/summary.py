@@ -1,12 +1,14 @@
 """A project's results by slide and by case, as the commands show them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from mitocount.base.text import aligned, listed
 from mitocount.results import tables
 from mitocount.results.cases import Case, case_of
 from mitocount.results.entries import Counted, by_case
 from mitocount.results.tables import Row
+from mitocount.scoring.schemes import load_scheme
 from mitocount_bridge.projects.results import Outcome
 
 _AS_IN_TABLES = (
@@ -32,7 +34,7 @@ def slide_row(outcome: Outcome) -> Row:
     return {
         "slide": outcome.image.unique_name,
         "case": outcome.image.case,
-        **_shared(tables.slide_row(outcome.counted), entry and entry.brief),
+        **_shared(tables.slide_row(outcome.counted), entry.brief if entry else None),
         "region": result and result.region.source,
         "confirmed": result and sum(each.is_confirmed for each in figures),
         "rejected": result and sum(each.verdict == "rejected" for each in figures),
@@ -87,16 +89,26 @@ def notes_on(slides: Sequence[Counted]) -> list[str]:
     return lines
 
 
-def mpp_not_used(slides: Sequence[Counted], mpp: float | None) -> list[str]:
-    others = [each.name for each in slides if mpp and each.entry and abs(each.entry.mpp / mpp - 1) > 0.05]
-    return [f"--mpp was not used for slides with a pixel size of their own: {listed(others)}"] * bool(others)
-
-
-def left_alone(slides: Sequence[Counted]) -> list[str]:
-    signed = [each.name for each in slides if each.entry and each.entry.brief.submission]
-    return [f"Signed, so left as they are, with their cases' schemes (see --amend): {listed(signed)}"] * bool(
-        signed
-    )
+def not_applied(slides: Sequence[Counted], given: Mapping[str, Any]) -> list[str]:
+    """Where a run over many slides did not do what its options say."""
+    entries = {each.name: each.entry for each in slides if each.entry}
+    signed = [name for name, each in entries.items() if each.brief.submission]
+    mpp, scheme, area = given["mpp"], given["scheme"] and load_scheme(given["scheme"]).name, given["area_mm2"]
+    notes = {
+        "Signed, so left as they are (see --amend)": [] if given["amend"] else signed,
+        "The scheme stays that of the case's signed slides (see --amend)": [
+            name
+            for name, each in entries.items()
+            if not each.brief.submission
+            and (
+                scheme not in (None, each.brief.scheme.name) or area not in (None, each.brief.scheme.area_mm2)
+            )
+        ],
+        "--mpp was not used for slides with a pixel size of their own": [
+            name for name, each in entries.items() if mpp and abs(each.mpp / mpp - 1) > 0.05
+        ],
+    }
+    return [f"{note}: {listed(names)}" for note, names in notes.items() if names]
 
 
 def _cells(row: Row) -> list[object]:

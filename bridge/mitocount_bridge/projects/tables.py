@@ -27,7 +27,7 @@ def write_cohort(
     slides: Sequence[Counted], folder: Path, methods: Sequence[str] = (), *, has_reports: bool = False
 ) -> list[Path]:
     """Where slides have reports, a case's leads to them, and a case of one slide needs no other."""
-    tables, files, reports = [folder / name for name in TABLES], {}, {}
+    tables, files, reports = [folder / name for name in TABLES], {}, dict[str, Path]()
     for path in tables:
         check_replaceable(path)
     cases = by_case(slides)
@@ -37,7 +37,9 @@ def write_cohort(
         if has_reports and len(members) == 1:
             reports.update(zip([case], own.values(), strict=False))
             continue
-        reports[case] = Path(CASES_FOLDER, f"{file_name(f'case-{case}', spellings[case.casefold()] > 1)}.html")
+        reports[case] = Path(
+            CASES_FOLDER, f"{file_name(f'case-{case}', spellings[case.casefold()] > 1)}.html"
+        )
         listed = [CaseSlide(name=e.name, case=case, brief=e.entry and e.entry.brief) for e in members]
         links = {name: f"../{path.as_posix()}" for name, path in own.items()}
         files[folder / reports[case]] = case_report(listed, links=links)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,7 +46,8 @@ def entry_of(result: Result, name: str, methods: Sequence[Method] = ()) -> Entry
 
     own, seconds = brief(result), [each for each in result.second_readings if each.is_signed]
     if own.detector_count is None:  # format 1
-        own = own.but(detector_count=_automatic(result, result.hotspot.method).detector_count)
+        with suppress(MitocountError):
+            own = own.but(detector_count=_automatic(result, result.hotspot.method).detector_count)
     return Entry(
         brief=own,
         second=brief(seconds[-1]) if seconds else None,

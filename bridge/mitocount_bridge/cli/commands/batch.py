@@ -73,7 +73,7 @@ def batch(source: Path, out: Path | None, as_json: bool, **settings: Any) -> Non
         ),
         "slide_table": str(done.slide_table),
         "case_table": str(done.case_table),
-        "notes": _notes(done, settings["mpp"], settings["amend"]),
+        "notes": _notes(done, settings),
     }
     answer(as_json, data, _summary(done, data))
     for name, error in failures.items():
@@ -83,11 +83,11 @@ def batch(source: Path, out: Path | None, as_json: bool, **settings: Any) -> Non
         raise MitocountError(source, cause, "Put them right and run again; the others are kept")
 
 
-def _notes(done: "Batch", mpp: float | None, amend: bool) -> list[str]:
+def _notes(done: "Batch", given: dict[str, Any]) -> list[str]:
     from mitocount.base.text import listed
-    from mitocount_bridge.projects.summary import left_alone, mpp_not_used, notes_on
+    from mitocount_bridge.projects.summary import not_applied, notes_on
 
-    notes = notes_on(done.slides) + done.notes + mpp_not_used(done.slides, mpp)
+    notes = notes_on(done.slides) + done.notes + not_applied(done.slides, given)
     if alone := sum(not job.case for job in done.jobs):
         notes.append(
             f"No case was given for {alone} of the slides, so each is a case of its own (see --cases)."
@@ -97,7 +97,7 @@ def _notes(done: "Batch", mpp: float | None, amend: bool) -> list[str]:
         job.name for job, each in both if each.entry and each.entry.region == "outline" and not job.outline
     ]:
         notes.append(f"No outline was found, so that of an earlier run still holds: {listed(kept)}")
-    return notes + ([] if amend else left_alone(done.slides))
+    return notes
 
 
 def _summary(done: "Batch", data: dict[str, Any]) -> str:

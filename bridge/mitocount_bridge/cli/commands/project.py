@@ -48,7 +48,6 @@ def group() -> None:
 
 
 def _add(is_new: bool, project: Path, slides: Sequence[Path], as_json: bool, **given: Any) -> None:
-    from mitocount.base.frames import is_plausible
     from mitocount_bridge.projects import add_slides, create_project
 
     with progress_bar() as progress:
@@ -56,7 +55,7 @@ def _add(is_new: bool, project: Path, slides: Sequence[Path], as_json: bool, **g
     notes = [
         f"{each.name} states no usable pixel size; count it with --mpp"
         for each in made.images
-        if not is_plausible(each.pixel_size and (each.pixel_size.x_um, each.pixel_size.y_um))
+        if not each.usable_um
     ]
     data = {"project": str(made.file), "images": [each.name for each in made.images], "notes": notes}
     answer(as_json, data, with_notes(f"Images in {made.file}: {len(made.images):,}", notes))
@@ -117,7 +116,7 @@ def count(project: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     Signed images are left alone unless you give --amend.
     """
     from mitocount_bridge.projects import LocalCounter, ServerCounter, count_project
-    from mitocount_bridge.projects.summary import left_alone, mpp_not_used
+    from mitocount_bridge.projects.summary import not_applied
 
     model, device, server, send = (given.pop(key) for key in ("model", "device", "server", "send"))
     with ExitStack() as stack, progress_bar() as progress:
@@ -127,9 +126,7 @@ def count(project: Path, as_json: bool, out: Path | None, **given: Any) -> None:
 
             counter = ServerCounter(stack.enter_context(Client(server)), model, send or "auto")
         outcomes = count_project(project, counter=counter, progress=progress, **given)
-    slides = [each.counted for each in outcomes]
-    notes = mpp_not_used(slides, given["mpp"]) + ([] if given["amend"] else left_alone(slides))
-    _show(project, outcomes, out, as_json, notes)
+    _show(project, outcomes, out, as_json, not_applied([each.counted for each in outcomes], given))
 
 
 @group.command()
@@ -154,11 +151,11 @@ def _show(
     cases = case_rows(outcomes)
     text = summary_text(outcomes, cases, notes)
     text += f"\nWritten to {places(write_tables(outcomes, out))}" if out else ""
-    answer(as_json, {"slides": list(map(slide_row, outcomes)), "cases": cases}, text)
+    answer(as_json, {"slides": list(map(slide_row, outcomes)), "cases": cases, "notes": notes}, text)
     if failed := [each for each in outcomes if each.error]:
         first = failed[0].error
         assert first is not None
-        cause = f"{len(failed)} of {len(outcomes)} images failed, {failed[0].image.name} as {first.cause}"
+        cause = f"{len(failed)} of {len(outcomes)} images failed. {failed[0].image.name}: {first.cause}"
         raise MitocountError(project, cause, first.remedy)
 
 
