@@ -176,6 +176,12 @@ def test_the_scheme_belongs_to_the_case(study, count, cli, tmp_path):
     )
 
 
+def test_counting_one_slide_gives_the_count_of_its_whole_case(study, cli, tmp_path):
+    found = cli("project", "count", study.file, "--image", "b", "--out", tmp_path, "--json").json
+    assert [[row["count"] for row in found[key]] for key in ("slides", "cases")] == [[3], [12]]
+    assert rows_of(tmp_path / "cases.csv", "case")["1"]["highest_slide"] == "a.tif"
+
+
 def test_the_project_remembers_what_a_class_means(study, count):
     for image in study.images[:2]:
         with image.edit() as data:

@@ -1,6 +1,5 @@
 """Counting a project's images. Each is saved when it is done, so a run that was stopped goes on."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -61,17 +60,15 @@ def count_project(
     )
     project = open_project(project)
     chosen, folder = project.select(images), project.file.parent
-    settings, cases = ProjectSettings.of(folder), defaultdict(list)
+    settings = ProjectSettings.of(folder)
     remember(folder, {}, order.class_roles)
-    for image in project.images:
-        cases[image.case].append(image)
     numbers = {image.folder: number for number, image in enumerate(chosen, 1)}
     scored: dict[Path, Scored | None] = {}
 
     def count(image: Image) -> Result:
         case = image.stated_case and image.case
         where = f"{numbers[image.folder]} of {len(chosen)}, {image.name}"
-        fellows = cases[image.case] if case else []
+        fellows = image.of_case if case else ()
         scored.update({each.folder: _scored(each) for each in fellows if each.folder not in scored})
         own, of_case = scored.get(image.folder), [scored[each.folder] for each in fellows]
         wishes = in_case(order.wishes, case, own, of_case, settings.scheme_of(case))

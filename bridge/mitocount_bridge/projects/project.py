@@ -36,6 +36,7 @@ class Image:
     reader: Reader = field(repr=False)
     unique_name: str = ""  # with its folder's number, where two images share a name
     case: str = ""  # the stated one, else one of its own
+    of_case: Sequence["Image"] = field(default=(), repr=False, compare=False)  # itself among them
 
     @property
     def size_px(self) -> tuple[int, int] | None:
@@ -192,8 +193,11 @@ def open_project(path: str | Path | Project) -> Project:
     times = Counter(each.name.casefold() for each in images)
     names = [e.name if times[e.name.casefold()] == 1 else f"{e.name} ({e.folder.name})" for e in images]
     cases = case_names(names, one_spelling([each.stated_case for each in images]))
-    named = zip(images, names, cases, strict=True)
-    return Project(file, [replace(each, unique_name=name, case=case) for each, name, case in named])
+    of_case, named = defaultdict[str, list[Image]](list), []
+    for image, name, case in zip(images, names, cases, strict=True):
+        named.append(replace(image, unique_name=name, case=case, of_case=of_case[case]))
+        of_case[case].append(named[-1])
+    return Project(file, named)
 
 
 def _image(entry: Any) -> Image:

@@ -158,6 +158,13 @@ def read_results(
     return list(for_each(open_project(project).select(images), work, "Reading verdicts", progress))
 
 
+def with_whole_cases(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """A case's count rests on all of its slides, though only some were named."""
+    named = {each.image.folder for each in outcomes}
+    others = {one.folder: one for each in outcomes for one in each.image.of_case if one.folder not in named}
+    return [*outcomes, *for_each(list(others.values()), read_result, "Reading verdicts", silent)]
+
+
 def for_each(
     images: Sequence[Image], work: Callable[[Image], Result | None], stage: str, progress: Progress
 ) -> Iterator[Outcome]:

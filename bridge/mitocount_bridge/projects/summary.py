@@ -9,7 +9,7 @@ from mitocount.results.cases import Case, case_of
 from mitocount.results.entries import Counted, by_case
 from mitocount.results.tables import Row
 from mitocount.scoring.schemes import load_scheme
-from mitocount_bridge.projects.results import Outcome
+from mitocount_bridge.projects.results import Outcome, with_whole_cases
 
 _AS_IN_TABLES = (
     *("status", "scheme", "atypical", "unsure", "detector_count"),
@@ -43,7 +43,7 @@ def slide_row(outcome: Outcome) -> Row:
 
 
 def case_rows(outcomes: Sequence[Outcome]) -> list[Row]:
-    return list(map(_case_row, by_case([each.counted for each in outcomes]).values()))
+    return list(map(_case_row, by_case([each.counted for each in with_whole_cases(outcomes)]).values()))
 
 
 def _case_row(slides: Sequence[Counted]) -> Row:

@@ -12,7 +12,7 @@ from mitocount.results.entries import Counted, by_case
 from mitocount.results.folder import REPORT_FILE
 from mitocount.results.tables import case_table, check_replaceable, slide_table
 from mitocount.results.worklist import CaseSlide
-from mitocount_bridge.projects.results import Outcome
+from mitocount_bridge.projects.results import Outcome, with_whole_cases
 
 TABLES = ("slides.csv", "cases.csv")
 CASES_FOLDER = "cases"
@@ -20,7 +20,7 @@ CASES_FOLDER = "cases"
 
 def write_tables(outcomes: Sequence[Outcome], folder: str | Path) -> list[Path]:
     """slides.csv and cases.csv, and a report for each case. Tables with other columns are left alone."""
-    return write_cohort([each.counted for each in outcomes], Path(folder))
+    return write_cohort([each.counted for each in with_whole_cases(outcomes)], Path(folder))
 
 
 def write_cohort(
