@@ -95,6 +95,11 @@ def rows_of(path, key):
     return {row[key]: row for row in csv.DictReader(path.read_text(encoding="utf-8").splitlines())}
 
 
+def worker_here():
+    """It shares this process, so it starts at once and sees what a test patches."""
+    return LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **UNSEEN)
+
+
 @contextmanager
 def cluster(workers, prefix=lambda number: ()):
     """A scheduler on loopback, and workers that nothing restarts. `prefix` can pin each to a core."""

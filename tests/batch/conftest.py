@@ -1,7 +1,6 @@
 import pytest
-from distributed import LocalCluster
 
-from batch_support import UNSEEN, dot_model, small_scheme
+from batch_support import dot_model, small_scheme, worker_here
 from mitocount_bridge.batch import run_batch
 
 
@@ -13,10 +12,7 @@ def recipe(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scheduler():
-    """Its worker shares this process, so it starts at once and sees what a test patches."""
-    with LocalCluster(
-        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **UNSEEN
-    ) as cluster:
+    with worker_here() as cluster:
         yield cluster.scheduler_address
 
 

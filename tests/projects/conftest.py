@@ -1,9 +1,8 @@
 import shutil
 
 import pytest
-from distributed import LocalCluster
 
-from batch_support import UNSEEN, dot_model, small_scheme
+from batch_support import dot_model, small_scheme, worker_here
 from mitocount.demo import draw_tissue
 from mitocount.slides.pyramid import write_image
 from mitocount_bridge.batch import run_batch
@@ -51,9 +50,7 @@ def count(dots):
 
 @pytest.fixture(scope="package")
 def scheduler():
-    with LocalCluster(
-        n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **UNSEEN
-    ) as cluster:
+    with worker_here() as cluster:
         yield cluster.scheduler_address
 
 
