@@ -1,6 +1,7 @@
 """Ten routine reviews, adapting, and validating on other patients, by the commands of the training guide."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -69,5 +70,8 @@ def test_the_same_from_a_project(qupath, step, tmp_path):
     for image in create_project(tmp_path / "my-project", list(results)).images:
         with image.edit() as data:
             write_result(data, results[image.slide])
-    assert "Installed as lab." in step("adapt").out
+    with image.edit() as data:  # someone changes a signed review
+        data.reclassify([replace(e, label="Unsure") for e in data.objects() if e.label == "Mitosis"])
+    said = step("adapt").out
+    assert "5 signed slides" in said and "Installed as lab." in said and image.name in said
     validate(step, tmp_path)

@@ -5,13 +5,13 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from mitocount.adaptation.choosing import LeftOut
 from mitocount.adaptation.evidence import Review
 from mitocount.annotations.images import image_key
 from mitocount.annotations.model import MARK
 from mitocount.annotations.points import as_points, is_mitosis
 from mitocount.base.errors import MitocountError
 from mitocount.base.progress import Progress, silent
-from mitocount.base.text import listed
 from mitocount.datasets.cases import CaseRow
 from mitocount.datasets.sources import slides_in
 from mitocount.results.folder import RESULT_FILE
@@ -22,6 +22,7 @@ from mitocount_bridge.projects import AnnotatedImage, annotated_images
 from mitocount_bridge.projects.project import Image, is_project
 
 _LEAST_MARKED = 5
+_BY_HAND = "most of their mitoses were marked by hand, which suits 'mitocount evaluate'"
 
 
 def gather_reviews(
@@ -31,7 +32,7 @@ def gather_reviews(
     progress: Progress = silent,
 ) -> tuple[list[Review], list[str]]:
     """With notes on what was left out. A slide is sought among `images`, and then where it was."""
-    slides, reviews, marked = list(slides_in(images).values()), [], []
+    slides, reviews, left_out = list(slides_in(images).values()), [], LeftOut()
 
     def add(result: Result, usual: Path | Image | None, case: str | None) -> None:
         key = image_key(result.slide.name)
@@ -47,10 +48,15 @@ def gather_reviews(
     for place in dict.fromkeys(places):
         if is_project(place):
             for each in annotated_images(place):
-                if each.result and _is_annotated(each, each.result):
-                    marked.append(each.image.name)
-                elif each.result:
-                    add(each.result, each.image, each.image.stated_case)
+                try:
+                    result = each.result
+                except MitocountError as error:
+                    left_out[error.cause].append(each.image.name)
+                    continue
+                if result and _is_annotated(each, result):
+                    left_out[_BY_HAND].append(each.image.name)
+                elif result:
+                    add(result, each.image, each.image.stated_case)
             continue
         if not (files := [place] if place.is_file() else sorted(place.rglob(RESULT_FILE))):
             cause = f"it is no QuPath project, and holds no {RESULT_FILE}"
@@ -59,8 +65,7 @@ def gather_reviews(
             result = Result.load(file)
             beside = file.absolute().parent.parent / result.slide.name
             add(result, beside if beside.exists() else None, None)
-    reason = "most of their mitoses were marked by hand, which suits 'mitocount evaluate'"
-    return reviews, [f"Left out, as {reason}: {listed(marked)}"] if marked else []
+    return reviews, left_out.notes()
 
 
 def _is_annotated(image: AnnotatedImage, result: Result) -> bool:

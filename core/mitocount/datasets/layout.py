@@ -1,6 +1,5 @@
 """The files of a dataset, and the version of their format."""
 
-import unicodedata
 from pathlib import Path
 
 from pydantic import Field
@@ -40,8 +39,3 @@ def read_manifest(folder: Path) -> Manifest:
 
 def file_name(cell: str) -> str:
     return cell.replace("\\", "/").removeprefix("./")
-
-
-def case_key(case: str) -> str:
-    """The same for P1 and p1, which must not pass for two patients."""
-    return "".join(unicodedata.normalize("NFC", case).casefold().split())
