@@ -30,8 +30,3 @@ def sharpness(pixels: np.ndarray, mpp: float, blocks: int = 1) -> np.ndarray:
     for fine, coarse in pairwise(powers):
         np.divide(fine, coarse, out=ratios, where=np.isnan(ratios) & (coarse >= _LEAST_DETAIL))
     return ratios
-
-
-def blurred_blocks(pixels: np.ndarray, mpp: float) -> np.ndarray:
-    """Column and row of a tile's blurred blocks."""
-    return np.argwhere(sharpness(pixels, mpp, BLOCKS).T < LEAST_SHARPNESS)

@@ -108,4 +108,8 @@ def shows_figures(source: PixelSource, xy_px: np.ndarray, found_at: PixelSize) -
         with suppress(MitocountError):
             around = cv2.blur(source.read(xy_um - 32.5 * mpp, (65, 65), mpp)[..., 1], (5, 5))
             paler.append(np.mean(around > around[32, 32]))
-    return bool(np.median(paler) > 0.9) if paler else None
+    if not paler:
+        return None
+    # On another slide each share is anything from 0 to 1, so this is about 1, give or take 1 / √n.
+    surprise = -np.log(1.002 - np.array(paler)).mean()
+    return bool(surprise > max(2.2, 1 + 3.5 / len(paler) ** 0.5))
