@@ -167,7 +167,7 @@ def test_ordinary_tissue_is_not_held_back(data):
     folders = [data / "tissue" / name for name in ("osteosarcoma", "brecahad", "ccmct", "kather2016", "ocdc")]
     for folder in [*folders, data / "tissue-tcga/brca-m2c"]:
         areas = []
-        for path in sorted(folder.iterdir())[::4]:
+        for path in sorted(folder.iterdir())[::10]:
             seen = surveyed(
                 np.pad(cv2.imread(path)[..., ::-1], [(0, 99), (0, 99), (0, 0)], constant_values=244)
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 BLOCKS = 4  # along each side of a tile
 LEAST_SHARPNESS = 0.2
-SOFT = 0.28  # below it, tissue is still counted, but loses mitoses
+_SOFT = 0.37  # below it, tissue is still counted, but loses mitoses
 _SCALES_MPP = (1, 2, 4)
 _LEAST_DETAIL = 150.0
 _PALE = 205
@@ -30,3 +30,9 @@ def sharpness(pixels: np.ndarray, mpp: float, blocks: int = 1) -> np.ndarray:
     for fine, coarse in pairwise(powers):
         np.divide(fine, coarse, out=ratios, where=np.isnan(ratios) & (coarse >= _LEAST_DETAIL))
     return ratios
+
+
+def is_soft(sharp: np.ndarray) -> bool:
+    """Of a tile's blocks. Its sharper ones decide, since stroma and edges score low however well focused."""
+    kept = sharp[sharp >= LEAST_SHARPNESS]
+    return len(kept) >= sharp.size / 2 and bool(np.percentile(kept, 75) < _SOFT)

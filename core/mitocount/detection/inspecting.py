@@ -11,7 +11,7 @@ import numpy as np
 from shapely.geometry.base import BaseGeometry
 
 from mitocount.base.geometry import union_of_cells
-from mitocount.detection.focus import BLOCKS, LEAST_SHARPNESS, SOFT, sharpness
+from mitocount.detection.focus import BLOCKS, LEAST_SHARPNESS, is_soft, sharpness
 from mitocount.detection.tiles import Lattice, Tile
 from mitocount.slides.source import PixelSource
 from mitocount.slides.stain import MOST_GAIN, gain_for, glass_color, looks_swapped, strengthened
@@ -23,7 +23,7 @@ Note = dict[str, np.ndarray]
 _CELLS = 16  # along each side of a tile
 _SAMPLE_PX = (128, 128)
 _AROUND_UM = 700
-_FRESH = 0.6  # tissue that passes less of the green light has not faded
+_FRESH = 0.58  # tissue that passes less of the green light has not faded
 _WHOLE = np.ones((1, 1), bool)
 
 
@@ -43,8 +43,7 @@ class Inspector:
             image = strengthened(image, self.glass, min(gain, MOST_GAIN))
         sharp = sharpness(image[inner], self.lattice.mpp, BLOCKS)
         note["blur"] = sharp < LEAST_SHARPNESS
-        kept = sharp[sharp >= LEAST_SHARPNESS]
-        note["soft"] = _WHOLE & (len(kept) > 0 and np.median(kept) < SOFT)
+        note["soft"] = _WHOLE & is_soft(sharp)
         note["faded"] = _WHOLE & (is_faded and gain > MOST_GAIN)
         note["swapped"] = _WHOLE & looks_swapped(sample, self.glass)
         return image, note

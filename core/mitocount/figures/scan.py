@@ -21,7 +21,7 @@ _FIGURES_COMPARED = 40
 
 # Why tissue was left out, and why tissue that was counted may hide mitoses.
 Flaw = Literal["blur", "ink", "fold", "unread"]
-Doubt = Literal["faded", "swapped", "soft", "coarse"]
+Doubt = Literal["faded", "swapped", "soft"]
 
 _Sketch = dict[
     Annotated[str, Field(pattern=r"^\d{1,9}$")], Annotated[str, Field(pattern=r"^[A-Za-z0-9+/]{768}$")]

@@ -13,9 +13,9 @@ _LEAST_COLOUR = 12
 _LEAST_PINK_SHARE = 0.35
 _SAMPLE_PIXELS = 250_000
 
-MOST_GAIN = 6.0  # beyond it, the steps of 8 bits and of JPEG grow as large as chromosomes
-# The density of a tile's darkest nuclei in green, and what it is raised to. Ordinary tumour is above both.
-_FADED, _RESTORED = (0.8, 1.05), (1.6, 1.05)
+MOST_GAIN = 8.0  # beyond it, the steps of 8 bits and of JPEG grow as large as chromosomes
+# The density of a tile's darkest nuclei in green, and what it is raised to. Most fresh tumour is above 1.6.
+_FADED, _RESTORED = (1.35, 1.6), (2.2, 1.6)
 _LEAST_SAMPLE = 200
 
 
@@ -53,7 +53,7 @@ def _densities(glass: tuple[float, ...]) -> np.ndarray:
 
 
 def gain_for(pixels: np.ndarray, glass: tuple[float, ...]) -> float:
-    """By how much the density must grow for these pixels to look freshly stained. 1 for ordinary H&E."""
+    """By how much the density must grow for these pixels to look freshly stained."""
     counts = np.bincount(pixels[..., 1].ravel(), minlength=256)
     green = _densities(glass)[:, 1]
     darker = np.cumsum(counts[green > 0.04])
