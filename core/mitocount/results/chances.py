@@ -7,7 +7,7 @@ import numpy as np
 from mitocount.results.listing import Listing
 
 # Log-odds are a line in the confidence's log-odds above the threshold. This is the line before any verdict.
-_PRIOR, _PRIOR_SPREAD = np.array([-1.0, 1.0]), np.array([1.5, 0.5])
+_PRIOR, _PRIOR_SPREAD = np.array([-1.5, 1.1]), np.array([3.0, 0.35])
 _LOCAL_SPREAD = 0.4  # how far one field's log-odds stray from the slide's
 _CLUMP = 30  # about so many overlapping coarse fields reach a count together
 _FOCUS = 0.3  # fields within about this many deviations of the best one share the attention
