@@ -180,3 +180,15 @@ def test_an_arbiter_settles_a_majority_and_look_alikes_are_kept(cli, tmp_path):
         "Not mitosis"
     ] * 4
     assert [each["slide"] for each in cli("agree", path, "--mpp", 1, "--json").json["slides"]] == ["1.tiff"]
+
+
+def test_an_arbiter_with_a_file_of_their_own_is_known_by_the_cells_they_saw(cli, tmp_path):
+    votes = ["yy-"] * 6 + ["nn-"] * 2 + ["yny", "-yy", "ynn", "y-n", "y--"]
+    for who, name in enumerate("abc"):
+        labels = {"y": "mitosis", "n": "not mitosis"}
+        rows = [f"{50 * n + who},9,{labels[v[who]]}" for n, v in enumerate(votes) if v[who] in labels]
+        (tmp_path / f"{name}.csv").write_text("\n".join(["x,y,label", *rows]))
+    files = [tmp_path / f"{name}.csv" for name in "acb"]
+    found = cli("merge", *files, "--mpp", 1, "--keep", "majority", "--out", tmp_path / "m.csv", "--json").json
+    assert [found[key] for key in ("agreed", "kept", "disputed", "look_alikes")] == [6, 8, 2, 3]
+    assert found["annotators"] == ["a", "b"]

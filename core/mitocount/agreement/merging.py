@@ -70,7 +70,8 @@ def _sorted_cells(
             ayes, rulings = sum(votes.values()), sum(who >= everyone for who in votes)
             needed = {"all": everyone, "majority": (everyone + rulings) // 2 + 1, "union": 1}[keep]
             is_settled = rulings > 0 and max(ayes, len(votes) - ayes) >= needed
-            is_look_alike = ayes < needed and (is_settled or (not ayes and len(votes) >= everyone))
+            enough_noes = needed if keep == "majority" else everyone
+            is_look_alike = ayes < needed and (is_settled or (not ayes and len(votes) >= enough_noes))
             who = [names[index] for index, vote in votes.items() if vote != is_look_alike]
             cell = Annotation(
                 shapely.Point(x, y),

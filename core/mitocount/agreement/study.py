@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from mitocount.agreement.annotators import Annotator, FindOffset, Sheet, read_annotator, voters_in
+from mitocount.agreement.arbiters import saw_only_disputes
 from mitocount.annotations.classes import may_be_mitosis, meaning
 from mitocount.annotations.columns import with_classes_from
 from mitocount.annotations.images import image_key
@@ -30,6 +31,9 @@ class AnnotatorMarks:
     others_px: np.ndarray  # cells that were judged to be something else
     areas: Sequence[Annotation] = ()
     look_alikes_px: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # those that are no mitosis
+
+
+_NOTHING = AnnotatorMarks(np.empty((0, 2)), np.empty((0, 2)))
 
 
 @dataclass(frozen=True)
@@ -75,11 +79,6 @@ def read_study(
     if len(people) == 1 and missing != "empty":
         people = [_without_blank_slides(people[0], notes)]
     people, arbiters = voters_in(people[0], names) if len(people) == 1 else (_named(people, names), [])
-    notes += [
-        f"{each.name} judged only {sum(len(sheet.annotations) for sheet in each.sheets):,} objects, and is "
-        "taken for an arbiter, whose votes count only in 'merge --keep majority'"
-        for each in arbiters
-    ]
     if len(people) < 2:
         raise MitocountError("the annotators", "there are fewer than two", "Give two or more")
     stated = [sheet.slide for each in people for sheet in each.sheets if sheet.names_slide]
@@ -92,12 +91,19 @@ def read_study(
     offsets = _to_one_frame(sheets + ruled, offset_px, notes)
     rulings = [_marks(each.name, own, classes, notes) for each, own in zip(arbiters, ruled, strict=True)]
     marks = [_marks(each.name, own, classes, notes) for each, own in zip(people, sheets, strict=True)]
-    nothing = AnnotatorMarks(np.empty((0, 2)), np.empty((0, 2)))
+    if len(sources) > 2 and (at := _arbiter_among(marks, sheets, pixel_size)) is not None:
+        arbiters, rulings = [people.pop(at)], [marks.pop(at)]
+        del sheets[at]
+    notes += [
+        f"{each.name} judged only {sum(len(sheet.annotations) for sheet in each.sheets):,} objects, and is "
+        "taken for an arbiter, whose votes count only in 'merge --keep majority'"
+        for each in arbiters
+    ]
     slides = []
     for key in _slides_to_compare(people, sheets, missing, notes):
         drawn = [own[key] for own in sheets if key in own]
         size = pixel_size or _stated_pixel_size(drawn)
-        theirs, arbiters_own = ([own.get(key, nothing) for own in kind] for kind in (marks, rulings))
+        theirs, arbiters_own = ([own.get(key, _NOTHING) for own in kind] for kind in (marks, rulings))
         slides.append(MarkedSlide(drawn[0].slide, size, theirs, offsets[key], arbiters_own))
     label = classes[0] if len(classes) == 1 else "Mitosis"
     return AnnotatorStudy(
@@ -109,6 +115,21 @@ def read_study(
         notes,
         [each.name for each in arbiters],
     )
+
+
+def _arbiter_among(
+    marks: Sequence[dict[str, AnnotatorMarks]], sheets: Sequence[dict[str, Sheet]], size: PixelSize | None
+) -> int | None:
+    for at, own in enumerate(marks):
+        others = [each for each in marks if each is not own]
+        slides = []
+        for key in set(others[0]).intersection(*others):
+            um = (size or _stated_pixel_size([each[key] for each in sheets if key in each])).um
+            judged = np.vstack([own.get(key, _NOTHING).mitoses_px, own.get(key, _NOTHING).others_px])
+            slides.append((judged * um, [each[key].mitoses_px * um for each in others]))
+        if saw_only_disputes(slides):
+            return at
+    return None
 
 
 def _classed_by(column: str, person: Annotator) -> Annotator:
