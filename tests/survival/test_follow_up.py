@@ -41,6 +41,7 @@ def assert_whole(cohort):
             "%d/%m/%y",
         ),
         *("%d-%b-%y", "%d%b%Y", "%B %d, %Y", "%d. %b %Y"),
+        *("%d%m%Y", "%d%b%Y:00:00:00", "%Y. %m. %d.", "%Y年%m月%d日", "%Y%m%d103000", "%Y%m%d.0"),
     ],
 )
 def test_dates_in_any_sure_spelling_give_the_same_times(tmp_path, style):
@@ -190,3 +191,24 @@ def test_tables_that_share_no_id_name_their_columns(tmp_path):
     )
     with pytest.raises(MitocountError, match=r"'Patient No' of clinical.csv holds P0001.*--clinical-case"):
         cohort_of(tmp_path, CLEAN[["case", "count"]], clinical)
+
+
+@pytest.mark.parametrize(("code", "cause"), [("Unknown", "no case is censored"), ("2090-12-31", "far from")])
+def test_what_stands_for_no_death_is_not_guessed(tmp_path, code, cause):
+    table = spelt("%Y-%m-%d").fillna({"death": code})
+    with pytest.raises(MitocountError, match=cause):
+        cohort_of(tmp_path, table, **DATES)
+    assert_whole(cohort_of(tmp_path, table, **DATES, missing=[f"death={code}"]))
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"months": DAYS * CLEAN.died}, "gives no time"),
+        ({"months": (END - pd.Timestamp("1899-12-30")).dt.days.clip(upper=43000)}, "perhaps a date"),
+        ({"count": np.arange(200) % 3 + 1}, "which are scores"),
+    ],
+)
+def test_a_column_that_holds_something_else_is_refused(tmp_path, columns, cause):
+    with pytest.raises(MitocountError, match=cause):
+        cohort_of(tmp_path, CLEAN.assign(**columns), time_unit="days")

@@ -10,7 +10,7 @@ from mitocount.base.text import listed
 from mitocount.scoring.schemes import Scheme
 from mitocount.survival import provenance
 from mitocount.survival.columns import Covariate, read_covariate
-from mitocount.survival.counts import CaseCounts, holds_scores, read_counts, read_scores
+from mitocount.survival.counts import CaseCounts, check_no_scores, holds_scores, read_counts, read_scores
 from mitocount.survival.curves import Outcomes
 from mitocount.survival.follow_up import check_whole, read_follow_up
 from mitocount.survival.inclusion import Inclusion
@@ -54,6 +54,9 @@ def read_cohort(table: str | Path, plan: Plan, clinical: str | Path | None = Non
 
     scheme = provenance.choose_scheme(inclusion.records, plan)
     scored = plan.reference if plan.reference and _reference_is_score(inclusion, plan, scheme) else None
+    for name in plan.counts:
+        table_of_all = inclusion.records.holding(name)
+        check_no_scores(table_of_all.whole or table_of_all, name, scheme)
     for name in plan.all_counts:
         option, partial = plan.option_of(name), provenance.incomplete(inclusion.records, name)
         inclusion.require("With every slide counted", {"a slide failed or was not counted": partial}, option)

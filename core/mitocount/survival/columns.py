@@ -17,22 +17,24 @@ from mitocount.tables.table import Table
 
 MAX_LEVELS = 20
 MAX_YEARS = 120
+_LONGEST_STUDY_YEARS = 80  # Excel's number for a date of this century is over 100 years of days
 MAX_VALUE = 1e12
 # TCGA puts these in brackets.
 _IN_WORDS = (
     *("unknown", "missing", "not available", "not applicable", "not evaluated", "not reported"),
     *("not known", "not recorded", "not stated", "not assessed", "not done", "not determined"),
+    "not specified",
 )
 # Among names, "none" is a therapy and "-" a receptor status. Among numbers they are blanks.
 MISSING = frozenset(
     {
         *("", "na", "n/a", "n.a.", "nan", "<na>", "null", "?", ".", "--", "unk", "n/d", "n.d.", "k.a."),
         *("#n/a", "#null!", "#value!", "#div/0!", "#ref!", "#num!", "#name?"),
-        *(spelt for words in _IN_WORDS for spelt in (words, f"[{words}]")),
+        *(spelt for words in _IN_WORDS for spelt in (words, f"[{words}]", words.replace(" ", "_"))),
         *("[discrepancy]", "[completed]", "[pending]"),
     }
 )
-MISSING_NUMBER = MISSING | {"none", "-", "–"}
+MISSING_NUMBER = MISSING | {"none", "-", "–", "nat", "0000-00-00", "00.00.0000"}
 _YES_NO = {
     **dict.fromkeys(("1", "yes", "y", "true", "ja", "oui"), True),
     **dict.fromkeys(("0", "no", "n", "false", "nee", "nein", "non"), False),
@@ -76,6 +78,10 @@ def read_years(table: Table, column: str, unit: str) -> np.ndarray:
     years = read_numbers(table, column) / UNITS_PER_YEAR[unit]
     refuse(table, column, years < 0, "is a negative time", _CORRECT)
     refuse(table, column, years > MAX_YEARS, f"{unit} is longer than a life", "Check it and --time-unit")
+    if not (years < _LONGEST_STUDY_YEARS).any():
+        refuse(
+            table, column, years > 0, "is no length of time, but perhaps a date", "Give dates with --start"
+        )
     return years
 
 

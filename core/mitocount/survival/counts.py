@@ -15,7 +15,7 @@ from mitocount.tables.table import Table
 
 _BETWEEN = re.compile(r"(\d{1,9})\s*(?:-|–|to)\s*(\d{1,9})")
 _BEYOND = re.compile(r"(<=|>=|≤|≥|<|>|at least)\s*(\d{1,9})")
-_SCORE = re.compile(r"(?:score|grade|[mg])? ?(\d|i{1,3})")
+_SCORE = re.compile(r"(?:score|grade|[mg])? ?(\d|i{1,3})(?: points?)?")
 # So many counts in a row would hardly all be 1, 2 or 3.
 _ENOUGH_TO_TELL = 20
 
@@ -75,6 +75,17 @@ def holds_scores(table: Table, column: str, scheme: Scheme) -> bool:
         f"{column!r} holds only {listed(sorted(set(cells)))}, which could be counts or scores",
         "Give --reference-is score or --reference-is count",
     )
+
+
+def check_no_scores(table: Table, column: str, scheme: Scheme) -> None:
+    """For a column that must hold counts."""
+    scores = [_score(cell) for cell in table.text(column) if cell.casefold() not in MISSING_NUMBER]
+    if len(scores) >= _ENOUGH_TO_TELL and set(scores) == {band.score for band in scheme.bands} == {1, 2, 3}:
+        raise MitocountError(
+            table.path,
+            f"{column!r} (--count) holds only 1, 2 and 3, which are scores",
+            "Give --count a column of counts, and this one as --reference",
+        )
 
 
 def read_scores(table: Table, column: str, scheme: Scheme) -> CaseCounts:

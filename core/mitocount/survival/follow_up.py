@@ -24,6 +24,7 @@ from mitocount.tables.table import Table
 
 # In a column of deaths, these say that there was one, where NA says that there was none.
 _UNDATED = ("unknown", "unk", "?", "[unknown]", "not known")
+_ENOUGH_DATES, _GAP_DAYS = 20, 20 * 365
 _CORRECT = "Correct it, or name it with --missing"
 
 
@@ -70,6 +71,15 @@ def check_whole(follow_up: FollowUp, records: Records, plan: Plan) -> None:
             f"no case is censored, and {plan.event!r} (--event) is blank in {np.isnan(events).sum():,}",
             f"If blank means no event, give --not-missing {plan.event + '='!r}",
         )
+    if not plan.event and np.isnan(events).any() and not (events == 0).any():
+        raise MitocountError(
+            records.holding(plan.death or "").path,
+            f"no case is censored, and {plan.death!r} (--death) is unknown in {np.isnan(events).sum():,}",
+            "If those cases are alive, name that value with --missing, or name their status with --event",
+        )
+    # A time of 0 for most of the living stands for a blank, and a model learns nothing from them.
+    if (is_zero := (events == 0) & (follow_up.years == 0)).sum() > max(2, (events == 0).sum() / 2):
+        untimed |= is_zero
     for kind, whose in ((0, "with no event"), (1, "with an event")):
         ours, theirs = untimed[events == kind], untimed[events == 1 - kind]
         if not (ours.any() and len(theirs)) or ours.mean() - theirs.mean() < 0.2:
@@ -137,7 +147,24 @@ def _days(records: Records, plan: Plan) -> list[np.ndarray]:
                 "has no sure order of day, month and year, and no other date shows it",
                 f"Give --date-order {' or '.join(readings)}",
             )
-    return next(iter(readings.values()))
+    days = next(iter(readings.values()))
+    _check_no_code(dict(zip(names, days, strict=True)), tables, plan)
+    return days
+
+
+def _check_no_code(days: dict[str | None, np.ndarray], tables: dict[str, Table], plan: Plan) -> None:
+    """Databases fill an empty date with one such as 1970-01-01 or 2050-12-31, far from all others."""
+    every = np.unique(np.concatenate([days[name] for name in tables]))
+    if len(every := every[~np.isnan(every)]) < _ENOUGH_DATES:
+        return
+    apart = [
+        every[end] for end, nearest in ((0, 1), (-1, -2)) if abs(every[end] - every[nearest]) > _GAP_DAYS
+    ]
+    for name, table in tables.items():
+        real = named_for(name, plan.not_missing)
+        is_code = np.isin(days[name], apart) & [canonical(cell) not in real for cell in table.text(name)]
+        cause = "lies far from all other dates, and may be a code for a missing one"
+        refuse(table, name, is_code, cause, f"{_CORRECT}, or with --not-missing if it is real")
 
 
 def _check_not_half_converted(tables: dict[str, Table], cells: Sequence[str]) -> None:

@@ -13,7 +13,11 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 _UNORDERED = re.compile(r"(\d{1,2}) ?[-./ ] ?(\d{1,2}) ?[-./ ] ?(\d{2}|\d{4})(?:,? +\d{1,2}[:.]\d\d.*|\.)?")
 _EXCEL_DAYS = re.compile(r"([1-6]\d{4})([.,]\d+)?")
 _EXCEL_START = date(1899, 12, 30)
-_YEAR_FIRST = re.compile(r"(\d{4})[-./ ]?(\d\d?)[-./ ]?(\d\d?)(?:[T ]\d.*)?")
+_YEAR_FIRST = re.compile(r"(\d{4})\W{1,2}(\d\d?)\W{1,2}(\d\d?)\.?(?:[T ]\d.*)?")
+_PACKED = re.compile(r"(\d{4})(\d\d)(\d\d)(?:\.0|[T ]\d.*|\d{4}|\d{6})?")
+# No month is 19 or 20, so this cannot begin with its year.
+_PACKED_YEAR_LAST = re.compile(r"(\d\d?)(\d\d)((?:19|20)\d\d)")
+_SAS_TIME = re.compile(r"(?<=[A-Za-z]\d{4}):.*")
 
 
 class _Names(parser.parserinfo):
@@ -41,14 +45,14 @@ _PARSER = parser.parser(_Names())
 def parse_date(cell: str, order: DateOrder) -> date | None:
     """None unless the cell gives a day, a month and a year."""
     try:
-        if numbers := _UNORDERED.fullmatch(cell):
+        if numbers := _unordered(cell):
             parts = dict(zip(order, numbers.groups(), strict=True))
             return _in_century(int(parts["y"]), int(parts["m"]), int(parts["d"]))
         if days := _EXCEL_DAYS.fullmatch(cell):
             return _EXCEL_START + timedelta(int(days[1]))
-        if (numbers := _YEAR_FIRST.fullmatch(cell)) and len(cell) >= 8:
+        if numbers := _PACKED.fullmatch(cell) or _YEAR_FIRST.fullmatch(re.sub("[年月日]", ".", cell)):
             return date(*map(int, numbers.groups()))
-        return _with_named_month(cell)
+        return _with_named_month(_SAS_TIME.sub("", cell))
     except (ValueError, OverflowError):
         return None
 
@@ -73,8 +77,12 @@ def _in_century(year: int, month: int, day: int) -> date:
     return date(year, month, day)
 
 
+def _unordered(cell: str) -> re.Match[str] | None:
+    return _UNORDERED.fullmatch(cell) or _PACKED_YEAR_LAST.fullmatch(cell)
+
+
 def needs_order(cell: str) -> bool:
-    return bool(_UNORDERED.fullmatch(cell))
+    return bool(_unordered(cell))
 
 
 def best_orders(cells: Sequence[str]) -> list[DateOrder]:
