@@ -39,7 +39,13 @@ def area(*others, **roles):
         "mitosis": ["mitotic figure", "Mitosis (unreviewed)", "Mitosis: Metaphase", "Mitosis: Normal"],
         "atypical": ["Mitosis: Atypical", "atypical mitotic figure"],
         "unsure": ["Unsure", "Mitosis?", "Mitosis: uncertain"],
-        "rejected": ["Not mitosis", "non-mitotic figure", "Mitotic figure look-alike", "Rejected: Mitosis"],
+        "rejected": [
+            "Not mitosis",
+            "non-mitotic figure",
+            "Mitotic figure look-alike",
+            "Rejected: Mitosis",
+            "Mitosis: No",
+        ],
         "candidate": ["Mitosis candidate", "Disputed"],
         "other": [
             "Tumor B",
@@ -47,7 +53,7 @@ def area(*others, **roles):
             "Tumor: Benign",
             "No necrosis",
             "Triple negative",
-            "Tumor?",
+            *("Tumor?", "Tumor-", "Tumor (-)", "Necrosis: No"),
             "",
         ],
     }.items(),
@@ -190,3 +196,46 @@ def test_a_mask_too_large_for_memory_is_read_by_tiles(tmp_path, monkeypatch):
     tifffile.imwrite(tmp_path / "m.tif", mask, tile=(48, 48), compression="zlib")
     traced = load_outline(tmp_path / "m.tif", slide=SLIDE).polygon_px
     assert traced.symmetric_difference(SECOND).area < 0.001 * SECOND.area
+
+
+@pytest.mark.parametrize(("answered", "other"), [("ER", "ER-"), ("G1.1", "G11")])
+def test_an_answer_is_for_one_class(answered, other):
+    with pytest.raises(UnknownClassError):
+        area(Annotation(SECOND, answered), Annotation(INNER, other), **{answered: "tumor"})
+
+
+def test_a_class_is_heard_wherever_a_program_keeps_it():
+    found = Annotation(SECOND, "Tumore", kind="detection")
+    for doubtful in (found, Annotation(SECOND, "Tumor", name="stroma")):
+        with pytest.raises(UnknownClassError):
+            area(doubtful)
+    assert area(found, Tumore="tumor") == 2
+    drawn = [Annotation(shape, metadata={"class_id": str(n)}) for n, shape in enumerate((FIRST, SECOND))]
+    with pytest.raises(UnknownClassError):
+        outline_of(drawn, "file")
+    assert outline_of(drawn, "file", class_roles={"0": "ignored", "1": "tumor"}).polygon_px.equals(SECOND)
+    with pytest.raises(MitocountError, match="no tumour"):
+        outline_of([Annotation(FIRST, name="Stroma")], "file")
+
+
+def test_a_mask_of_one_value_follows_its_cohorts_classes(tmp_path):
+    np.save(path := tmp_path / "m.npy", np.array([[2, 0]]))
+    assert load_outline(path, slide=SLIDE).polygon_px.bounds == (0, 0, 2000, 2000)
+    with pytest.raises(MitocountError, match="no tumour"):
+        load_outline(path, slide=SLIDE, class_roles={"1": "tumor", "2": "excluded"})
+
+
+def test_black_is_background_whatever_its_place_in_the_palette(tmp_path):
+    image = Image.fromarray(np.array([[0, 1]], np.uint8)).convert("P")
+    image.putpalette([255, 255, 255, 0, 0, 0])
+    image.save(tmp_path / "m.png")
+    assert load_outline(tmp_path / "m.png", slide=SLIDE).polygon_px.bounds == (0, 0, 2000, 2000)
+
+
+@pytest.mark.parametrize("name", ["A1.png", "A1_tumor.tif", "A1.svs.png"])
+def test_a_mask_beside_a_slide_is_told_from_a_thumbnail_by_its_pixels(tmp_path, name):
+    for slide, pixels in (("A1", np.eye(9)), ("B1", np.arange(81).reshape(9, 9))):
+        (tmp_path / f"{slide}.svs").touch()
+        Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / name.replace("A1", slide))
+    assert outline_beside(tmp_path / "A1.svs") == tmp_path / name
+    assert outline_beside(tmp_path / "B1.svs") is None

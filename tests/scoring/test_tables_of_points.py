@@ -12,7 +12,7 @@ from mitocount.base.frames import PixelSize
 from mitocount.figures.figure import Figure, stable_id
 from mitocount.scoring.points import points_of, read_figures
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*points not counted")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(points not counted|listed twice)")
 
 PIXEL = PixelSize.given(0.25)
 SLIDE = SimpleNamespace(name="b.svs", size_px=(2000, 2000), pixel_size=PIXEL, offset_px=(0, 0))
@@ -65,6 +65,15 @@ def test_whatever_column_says_that_a_row_is_no_mitosis_is_heard(table, columns):
         (("label,verdict", "mitosis,ok", "mitosis,falsch"), "none", [1, 2]),
         (("category_id", "1", "2", "1"), "none", [1, 2, 3]),
         (("note", "nice", "not a mitosis", ""), "none", [1, 2, 3]),
+        (("keep", "x", "", "x"), "keep", [1, 3]),
+        (("is_mitosis", "1", "", "1"), "is_mitosis", [1, 3]),
+        (("label,rejected", "mitosis,", "mitosis,yes", "mitosis,"), "rejected", [1, 3]),
+        (("deleted", "0", "1", "0"), "deleted", [1, 3]),
+        (("name", "mitosis", "lymphocyte", "mitosis"), "name", [1, 3]),
+        (("label,review", "mitosis,ok", "mitosis,wrong"), "none", [1, 2]),
+        (("label,note", "mitosis,", "mitosis,pyknotic; no mitosis"), "none", [1, 2]),
+        (("comment", "", "", "", "apoptosis"), "none", [1, 2, 3, 4]),
+        (("type", "lymphocyte", "lymphocyte"), "none", [1, 2]),
         (("Art", "a", "b", "a", "b"), "none", [1, 2, 3, 4]),
     ],
 )
@@ -124,3 +133,19 @@ def test_figures_that_do_not_fit_the_slide_are_refused(table, tmp_path):
     (path := tmp_path / "far.csv").write_text("x,y\n1,1\n4000,9\n")
     with pytest.raises(MitocountError, match="1 of its points lie off the slide"):
         read_figures(path, SLIDE)
+
+
+def test_the_points_of_several_slides_or_in_other_units_are_not_taken_as_they_stand(table, tmp_path):
+    with pytest.raises(MitocountError, match="2 images"):
+        taken(table("label,slide_name", "mitosis,a.svs", "mitosis,b.svs"))
+    (path := tmp_path / "u.csv").write_text("x,y\n0.25,0.5\n0.5,0.5\n")
+    with pytest.raises(MitocountError, match="between 0 and 1"):
+        taken(path)
+    path.write_text("x (mm),y (mm)\n0.25,0.5\n0.5,0.5\n")
+    assert taken(path) == [1000, 2000]
+    assert taken(table("label", "PHH3+", "PHH3-"), classes=["phh3+"]) == [1]
+
+
+def test_cells_that_a_tool_may_have_listed_twice_are_named(table):
+    with pytest.warns(UserWarning, match="2 points lie within 2 µm"):
+        read_figures(table("score", "0.9", "0.8"), SLIDE)

@@ -2,14 +2,16 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from mitocount.annotations.classes import FIGURES, class_key, is_frame, meaning
-from mitocount.annotations.model import MARK, Annotation
+from mitocount.annotations.classes import FIGURES, class_key, is_frame, is_other_tissue, meaning
+from mitocount.annotations.columns import is_class_like
+from mitocount.annotations.model import MARK, MASK_VALUE, Annotation
 from mitocount.annotations.roles import UNCLASSIFIED, Role
 from mitocount.base.errors import MitocountError
 from mitocount.base.geometry import valid_area
@@ -21,6 +23,7 @@ _CLOSED_GAP = 0.05
 # A line with no class whose ends lie this far apart is someone measuring.
 _MEASURING_GAP = 0.4
 _REGIONS = ("tumor", "excluded")
+_MASK_CLASS = re.compile(r"\d+|#[0-9a-fA-F]{6}")
 # What viewers call a shape until somebody names it.
 _NO_NAME = re.compile(r"(annotation|region|roi|area|outline|layer|polygon|rectangle|ellipse|freehand)?\d*")
 
@@ -45,19 +48,18 @@ def sorted_areas(
             subject, f"it has over {MAX_OUTLINE_VERTICES:,} vertices", "Simplify the outline"
         )
     answers = {class_key(label): role for label, role in roles.items()}
-    # Other programs keep the class in a property of any name.
-    keys = {
-        key for e in shapes if not e.label for key, text in e.metadata.items() if meaning(text) in _REGIONS
-    }
+    keys = _class_keys([each for each in shapes if not each.label])
+    # A mask's one value is tumour, unless it is of a cohort whose masks have several.
+    by_value = any(map(_MASK_CLASS.fullmatch, roles))
     areas = []
     for each in shapes:
-        label = _label(each, sorted(keys))
+        label = (by_value and each.metadata.get(MASK_VALUE)) or _label(each, keys)
         for area, gap in _enclosed(each):
             role = answers.get(class_key(label)) or _usual_role(label, area)
-            if not (role or each.label):
-                role = answers.get(class_key(UNCLASSIFIED))
+            if not (role or (each.label and each.kind == "annotation")):
+                role = answers.get(class_key(each.label or UNCLASSIFIED))
             if label != UNCLASSIFIED or gap < _MEASURING_GAP:
-                is_only_named = not each.label and label != UNCLASSIFIED
+                is_only_named = not each.label and label != UNCLASSIFIED and not is_other_tissue(label)
                 areas.append(Drawn(area, label, role, each.id, gap > _CLOSED_GAP, is_only_named))
     return areas
 
@@ -66,16 +68,33 @@ def _may_be_region(shape: Annotation) -> bool:
     if MARK in shape.metadata or isinstance(shape.geometry, shapely.Point | shapely.MultiPoint):
         return False
     # A classifier's regions, as against its cells.
-    return shape.kind == "annotation" or (
-        meaning(shape.label or "") in _REGIONS and (shape.kind == "tile" or shape.geometry.area > _CELL_PX2)
+    return (
+        shape.kind == "annotation"
+        or (shape.kind == "tile" and meaning(shape.label or "") in _REGIONS)
+        or (bool(shape.label) and shape.geometry.area > _CELL_PX2)
     )
+
+
+def _class_keys(unclassed: Sequence[Annotation]) -> list[str]:
+    """Other programs keep the class in a property of any name."""
+    values = defaultdict(set)
+    for each in unclassed:
+        for key, text in each.metadata.items():
+            values[key].add(text)
+    known = [key for key, said in values.items() if any(map(_is_tissue, said))]
+    return sorted(known or (key for key, said in values.items() if len(said) > 1 and is_class_like(key)))
+
+
+def _is_tissue(label: str) -> bool:
+    return meaning(label) in _REGIONS or is_other_tissue(label)
 
 
 def _label(shape: Annotation, keys: Sequence[str]) -> str:
     """What it goes by. The two doubtful kinds get names that our table does not know."""
     if shape.kind != "annotation":
         return f"{shape.label} ({shape.kind}s)"
-    if shape.label and {meaning(shape.label), meaning(shape.name or "")} == set(_REGIONS):
+    meant, named = meaning(shape.label or ""), shape.name or ""
+    if meant in _REGIONS and _is_tissue(named) and (meaning(named) == "tumor") != (meant == "tumor"):
         return f"{shape.label} named {shape.name}"
     name = None if _NO_NAME.fullmatch(class_key(shape.name or "")) else shape.name
     return shape.label or next(filter(None, map(shape.metadata.get, keys)), None) or name or UNCLASSIFIED

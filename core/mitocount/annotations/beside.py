@@ -1,7 +1,7 @@
 """Finding the outline or mask that bears a slide's name."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -9,19 +9,41 @@ from pathlib import Path
 from mitocount.annotations.classes import meaning
 from mitocount.annotations.formats import TABLES, holds_annotations
 from mitocount.annotations.images import image_key, image_stem
-from mitocount.annotations.masks import MASK_ENDINGS
+from mitocount.annotations.masks import MASK_ENDINGS, shows_mask
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import listed, plain
-from mitocount.slides.files import slides_among
+from mitocount.slides.files import ENDINGS, slides_among
 
-_MASKS = (*MASK_ENDINGS, ".jpg", ".jpeg", ".bmp", ".npy")
+_MASKS = (*MASK_ENDINGS, ".jpg", ".jpeg", ".bmp")
 _GAP = re.compile(r"[-_. (]+")
 _ADDED_WORDS = re.compile(r"([-_. ]+(tumou?r|outlines?|annotations?|rois?|regions?))*([-_. ]*mask)?$")
 
 
 def is_mask(path: Path) -> bool:
-    """Whether an image is named as another's mask, as A1_mask.png is, and so is no slide."""
-    return path.suffix.lower() in _MASKS and image_key(path.name).endswith("mask")
+    """Whether an image is another's mask, and so no slide: A1_mask.png by name, and A1.png by its pixels."""
+    ending, key = path.suffix.lower(), image_key(path.name)
+    if ending in _MASKS and key.endswith("mask"):
+        return True
+    if ending not in MASK_ENDINGS:
+        return False
+    try:
+        names, changed_ns = _image_keys(path.parent, path.parent.stat().st_mtime_ns), path.stat().st_mtime_ns
+    except OSError:
+        return False
+    has_slide = names[key] > (ending in ENDINGS) or any(
+        names[key[: gap.start()]] for gap in _GAP.finditer(key)
+    )
+    return has_slide and _shows_mask(path, changed_ns)
+
+
+@lru_cache(16)
+def _image_keys(folder: Path, changed_ns: int) -> Counter[str]:
+    return Counter(image_key(each.name) for each in folder.iterdir() if each.suffix.lower() in ENDINGS)
+
+
+@lru_cache(65536)
+def _shows_mask(path: Path, changed_ns: int) -> bool:
+    return shows_mask(path)
 
 
 def is_outline(path: Path) -> bool:

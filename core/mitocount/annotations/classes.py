@@ -36,7 +36,10 @@ _NAMES: dict[Meaning, tuple[str, ...]] = {
         f"(non|not?){_TUMOR}{_AREA}",
     ),
 }
-_TABLE = {meant: re.compile(rf"({'|'.join(names)})\d*") for meant, names in _NAMES.items()}
+_TABLE = {meant: re.compile(rf"({'|'.join(names)})[\d.]*") for meant, names in _NAMES.items()}
+# As in Tumor?, ER+, ER- and G1.2.
+_SIGNS = re.compile(r"([?+:]|-(?=[ )\]]*(?::|$))|(?<=\d)\.(?=\d))")
+_DENIALS = frozenset({"no", "not", "false", "fp"})
 _COMPLETE = re.compile(r"(fully|completely)?annotated(region|area)?|complete|(10|ten)?hpfs?\d*")
 _FRAMES = re.compile(r"(mitotic)?hotspot(runnerup)?\d*")
 _OTHER_TISSUE = re.compile(rf"(stroma|normal|benign|fat|adipose|immunecells|lymphocytes){_AREA}\d*")
@@ -46,7 +49,8 @@ _MITOSIS_LIKE = re.compile(r"mito[stz]|phase|atypi|divid|^[an]mfs?$")
 @lru_cache(4096)
 def class_key(label: str) -> str:
     """Without letter case, spaces or punctuation, but for the signs that change what a class says."""
-    return "".join(part if part in "?+:" else plain(part) for part in re.split("([?+:])", label))
+    parts = _SIGNS.split(label.replace("\u2212", "-").replace("\u2013", "-"))
+    return "".join(part if at % 2 else plain(part) for at, part in enumerate(parts))
 
 
 @lru_cache(4096)
@@ -54,6 +58,8 @@ def meaning(label: str) -> Meaning:
     """A derived class such as Tumor: Stroma is tumour only if all of its parts are."""
     names = class_key(label).split(":")
     parts = [_meaning_of_part(name) for name in names]
+    if _DENIALS.intersection(names[1:]):
+        return "rejected" if parts[0] in MITOSES else "other"
     if parts[0] == "excluded" or ("excluded" in parts and "other" not in parts):
         return "excluded"
     if parts[0] == "tumor" and len(parts) > 1:

@@ -14,11 +14,16 @@ from mitocount.base.text import listed, plain
 MOST_LEVELS = 20
 NO_COLUMN = "none"
 
-_YES = frozenset({"1", "true", "yes", "y"})
+_YES = frozenset({"1", "true", "yes", "y", "x"})
 _NO = frozenset({"0", "false", "no", "n"})
-_VERDICT = re.compile("verdict|decision")
+_VERDICT = re.compile("verdict|decision|review|judge?ment")
 _VERDICTS = {"confirmed": "Mitosis", "accepted": "Mitosis", "atypical": "Mitosis: Atypical"}
-_CLASS_LIKE = re.compile("type$|class|label|categor|kind|predict|status|verdict|decision|mito")
+_CLASS_LIKE = re.compile("type$|class|label|categor|kind|predict|status|verdict|decision|mito|tissue")
+# Under such a heading, a tick says that the point is no mitosis.
+_STRUCK = re.compile("delet|remov|exclu|ignor|discard|wrong")
+_DENIAL = re.compile(r"\b(not?|non)[- ](an? )?mito", re.IGNORECASE)
+_SHAPES = frozenset({"point", "dot", "detection", "annotation"})
+_NAME = "name"
 # QuPath's and our own, which never say what a cell is.
 _HARMLESS = frozenset(
     {"objecttype", "roi", "parent", "color", "atypical", "asapgroups", "origin", "numpoints"}
@@ -49,7 +54,7 @@ def with_stated_classes(annotations: Sequence[Annotation]) -> list[Annotation]:
 
 def with_classes_from(column: str, annotations: Sequence[Annotation], subject: object) -> list[Annotation]:
     """The user's answer to `check_columns`. Other columns have no say after it."""
-    keys = {plain(key): key for each in annotations for key in each.metadata}
+    keys = {plain(key): key for each in annotations for key in _cells(each)}
     if (
         (key := keys.get(plain(column))) is None
         and annotations
@@ -63,11 +68,28 @@ def with_classes_from(column: str, annotations: Sequence[Annotation], subject: o
     return [
         replace(
             each,
-            label=_as_class(key, each.metadata.get(key, ""), chosen=True) or "(blank)" if key else each.label,
+            label=_chosen_class(key, each) if key else each.label,
+            name=None,
             metadata={name: text for name, text in each.metadata.items() if name == MARK or is_vote(name)},
         )
         for each in annotations
     ]
+
+
+def _cells(point: Annotation) -> dict[str, str]:
+    return {**({_NAME: point.name} if point.name else {}), **point.metadata}
+
+
+def _chosen_class(key: str, point: Annotation) -> str | None:
+    value, heading = _cells(point).get(key, ""), plain(key).removeprefix("is")
+    says = _yes_or_no(value or "no")
+    if says is not None and (meaning(heading) == "rejected" or _STRUCK.search(heading)):
+        return "Not mitosis" if says else point.label
+    return _as_class(key, value, chosen=True) or "(blank)"
+
+
+def is_class_like(heading: str) -> bool:
+    return bool(_CLASS_LIKE.search(plain(heading)))
 
 
 def is_confirmed(mitosis: Annotation) -> bool:
@@ -84,11 +106,18 @@ def _has_verdict(point: Annotation) -> bool:
 def check_columns(counted: Sequence[Annotation], others: Sequence[Annotation], subject: object) -> None:
     """Refuses a column that may say of a counted point that it is no mitosis, or the reverse."""
     is_unclassed = not any(each.label for each in counted)
+    theirs = [each for each in counted if MARK not in each.metadata]
     doubtful = {
         key: values
         for key, values in _columns(counted).items()
-        if _may_deny(key, values, len(counted) if is_unclassed else 0)
+        if _may_deny(
+            key, values, len(counted) * is_unclassed, not all(each.metadata.get(key) for each in theirs)
+        )
     }
+    if (names := {each.name for each in counted if each.name and not each.label}) and any(
+        each.label == each.name and each.name for each in counted
+    ):
+        doubtful[_NAME] = names
     unjudged = [each for each in others if not _has_verdict(each)]
     doubtful |= {key: said for key, said in _columns(unjudged).items() if any(map(means_mitosis, said))}
     for key, values in doubtful.items():
@@ -115,7 +144,7 @@ def _holds_classes(key: str, values: Collection[str]) -> bool:
     if len(values) > MOST_LEVELS:
         return False
     known = [meaning(_as_class(key, value)) in FIGURES for value in values]
-    return any(known) and (all(known) or bool(_CLASS_LIKE.search(plain(key))))
+    return any(known) and (all(known) or is_class_like(key))
 
 
 def _as_class(key: str, value: str, *, chosen: bool = False) -> str:
@@ -132,18 +161,21 @@ def _yes_or_no(value: str) -> bool | None:
     return True if word in _YES else False if word in _NO else None
 
 
-def _may_deny(key: str, values: Collection[str], unclassed: int) -> bool:
+def _may_deny(key: str, values: Collection[str], unclassed: int, has_blanks: bool) -> bool:
+    """By a word that says so, as a column of ticks, or by sorting points of no class into a few kinds."""
     said = [_as_class(key, value) for value in values]
-    if any(meaning(each) in ("rejected", "unsure", "candidate") for each in said):
+    if any(meaning(each) in ("rejected", "unsure", "candidate") or _DENIAL.search(each) for each in said):
+        return True
+    answers, is_verdict = set(map(_yes_or_no, values)), bool(_VERDICT.fullmatch(plain(key)))
+    if answers in ({True}, {False}) and has_blanks and not is_verdict:
         return True
     if len(values) > MOST_LEVELS or all(map(means_mitosis, said)):
         return False
-    answers = set(map(_yes_or_no, values))
-    is_class_like = bool(_CLASS_LIKE.search(plain(key)))
-    if _VERDICT.fullmatch(plain(key)) or answers == {True, False} or (answers == {False} and is_class_like):
+    if is_verdict or answers == {True, False} or (answers == {False} and is_class_like(key)):
         return True
-    if len(values) < 2 or not (unclassed or any(map(means_mitosis, said))):
+    if not (unclassed or any(map(means_mitosis, said))):
         return False
-    is_text = not all(re.fullmatch(r"[-+.,\deE]+", value) for value in values)
-    is_whole = all(value.removesuffix(".0").isdecimal() for value in values)
-    return (is_class_like and (is_text or is_whole)) or (is_text and 0 < 2 * len(values) <= unclassed)
+    kinds = len(values) + has_blanks
+    if all(re.fullmatch(r"[-+.,\deE]+", value) for value in values):
+        return kinds > 1 and is_class_like(key) and all(v.removesuffix(".0").isdecimal() for v in values)
+    return (is_class_like(key) and not _SHAPES.issuperset(map(plain, values))) or 2 < 2 * kinds <= unclassed

@@ -1,6 +1,7 @@
 """A mask of the whole slide, at any scale, as areas."""
 
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,13 +9,13 @@ import numpy as np
 import shapely
 
 from mitocount.annotations.areas import MAX_OUTLINE_VERTICES
-from mitocount.annotations.model import Annotation
+from mitocount.annotations.model import MASK_VALUE, Annotation
 from mitocount.base.errors import MitocountError
 
 if TYPE_CHECKING:
     from tifffile import TiffPage
 
-MASK_ENDINGS = (".png", ".tif", ".tiff")
+MASK_ENDINGS = (".png", ".tif", ".tiff", ".npy")
 MAX_MASK_PIXELS = 150_000_000
 _MORE_IN_TILES = 200
 # On the largest slides that is a step of about 8 µm, which is how finely tissue is found.
@@ -24,6 +25,8 @@ _MOST_VALUES = 32
 
 def read_mask(path: Path) -> np.ndarray:
     try:
+        if path.suffix.lower() == ".npy":
+            return np.load(path, mmap_mode="r")
         return _read_png(path) if path.suffix.lower() == ".png" else _read_tiff(path)
     except MitocountError:
         raise
@@ -32,12 +35,32 @@ def read_mask(path: Path) -> np.ndarray:
         raise MitocountError(path, f"the mask cannot be read ({cause})", "Save it again") from error
 
 
+def shows_mask(path: Path) -> bool:
+    """Whether an image has black and only a few other values, as no picture of tissue has."""
+    import tifffile
+
+    with suppress(Exception):  # whoever reads it as a slide will say what is wrong with it
+        if path.suffix.lower() in (".tif", ".tiff"):
+            with tifffile.TiffFile(path) as file:
+                if file.series[0].axes != "YX":
+                    return False
+        mask = read_mask(path)
+        rows, columns = _samples(mask.shape[0], mask.shape[1], longest=512)
+        values = np.unique(_one_plane(mask[rows[:, None], columns])[0])
+        return bool(values[0] == 0 and 1 < len(values) <= _MOST_VALUES + 1)
+    return False
+
+
 def _read_png(path: Path) -> np.ndarray:
     from PIL.PngImagePlugin import PngImageFile
 
     with PngImageFile(path) as image:
         _check_size(path, image.width * image.height)
-        return np.asarray(image)
+        # A palette's numbers are the classes, unless it gives black, the background, another than 0.
+        colors = np.reshape(image.getpalette() or [0, 0, 0], (-1, 3))
+        values = np.asarray(image)
+        is_moved = colors[0].any() and np.isin(np.flatnonzero(~colors.any(1)), values).any()
+        return np.asarray(image.convert("RGB")) if is_moved else values
 
 
 def _read_tiff(path: Path) -> np.ndarray:
@@ -65,9 +88,9 @@ def _thinned(page: "TiffPage") -> np.ndarray:
     return mask
 
 
-def _samples(height: int, width: int) -> list[np.ndarray]:
+def _samples(height: int, width: int, longest: int = _LONGEST_SIDE) -> list[np.ndarray]:
     """The rows and the columns that stand for all, evenly spread."""
-    step = max(1, max(height, width) / _LONGEST_SIDE)
+    step = max(1, max(height, width) / longest)
     counts = (max(1, round(side / step)) for side in (height, width))
     return [
         ((np.arange(n) + 0.5) * side / n).astype(int) for n, side in zip(counts, (height, width), strict=True)
@@ -107,12 +130,14 @@ def mask_areas(mask: np.ndarray, size_px: tuple[int, int], subject: object) -> l
     if sum(np.count_nonzero(np.diff(values, axis=axis)) for axis in (0, 1)) > MAX_OUTLINE_VERTICES:
         raise MitocountError(subject, "the mask is too speckled to outline", "Smooth it, or save it smaller")
     scale = np.divide(size_px, values.shape[::-1])
+    names = {value: f"#{value:06X}" if in_color else f"{value:.0f}" for value in found}
     return [
         Annotation(
             shapely.transform(_traced(values == value), lambda xy: xy * scale),
-            label="Tumor" if len(found) == 1 else f"#{value:06X}" if in_color else f"{value:.0f}",
+            label=name if len(names) > 1 else "Tumor",
+            metadata={} if len(names) > 1 else {MASK_VALUE: name},
         )
-        for value in found
+        for value, name in names.items()
     ]
 
 

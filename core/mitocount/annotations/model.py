@@ -16,6 +16,7 @@ Frame = Literal["qupath", "scanner", "halo"]
 Color = tuple[int, int, int]
 
 MARK = "mitocount"  # the metadata key of the objects that we drew
+MASK_VALUE = "mask value"  # and of the value that a mask's only area had
 
 
 @dataclass(frozen=True, slots=True)

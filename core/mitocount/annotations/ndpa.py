@@ -27,14 +27,19 @@ def from_ndpa(root: Element, path: Path, slide_file: Path | None) -> Contents:
             raise MitocountError(
                 path, f"annotation {number} is not valid ({error!s:.100})", "Save it again in NDP.view"
             ) from error
+    # People keep tumour and what is not apart by colour, often without a title for either.
+    if len({each.name for each in annotations} - {None}) < 2:
+        annotations = [replace(each, name=None) for each in annotations]
     return Contents(annotations)
 
 
 def _read(drawn: Element, title: str | None) -> Annotation:
     kind = drawn.get("type", "").lower()
+    geometry = _geometry(drawn, kind)
     return Annotation(
-        _geometry(drawn, kind),
+        geometry,
         label=title,
+        name=f"Untitled {drawn.get('color', '')}".strip() if geometry.area and not title else None,
         color=parse_color(drawn.get("color")) if title else None,
         shape="ellipse" if kind == "circle" else "ruler" if kind == "linearmeasure" else None,
     )

@@ -31,13 +31,13 @@ _PLACES = (
     "pos {}",
 )
 _AXES = {
-    axis: [f"{place.format(axis)} {unit}" for unit in ("", "px", "pixels", "um") for place in _PLACES]
+    axis: [f"{place.format(axis)} {unit}" for unit in ("", "px", "pixels", "um", "mm") for place in _PLACES]
     for axis in "xy"
 }
 _OPTIONAL = {
     "score": ("probability", "prob", "confidence", "conf", "scores"),
     "label": ("class", "classification", "category", "class name"),
-    "file": ("image", "slide", "filename"),
+    "file": ("image", "slide", "filename", "image name", "slide name", "wsi", "image id", "slide id"),
     "name": (),
     "id": ("object id", "uuid"),
 }
@@ -135,10 +135,10 @@ def _points(table: Table, pixel_size: PixelSize | None, others: Mapping[str, lis
 
 def _pixels(table: Table, axis: str, pixel_size: PixelSize | None) -> np.ndarray:
     values = np.array(table.numbers(axis))
-    if plain(table.heading(axis)).endswith("um"):
+    if unit := {"um": "µm", "mm": "mm"}.get(plain(table.heading(axis))[-2:]):
         if pixel_size is None:
-            raise MitocountError(table.path, "its points are in µm", "Give the pixel size with --mpp")
-        values = values / pixel_size.um["xy".index(axis)]
+            raise MitocountError(table.path, f"its points are in {unit}", "Give the pixel size with --mpp")
+        values = values * (1000 if unit == "mm" else 1) / pixel_size.um["xy".index(axis)]
     if (far := np.abs(values) > MAX_COORDINATE_PX).any():
         raise table.fault(axis, int(far.argmax()), "lies beyond any slide", "Correct or remove that row")
     return values

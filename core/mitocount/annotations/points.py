@@ -12,7 +12,7 @@ from mitocount.annotations.classes import FIGURES, class_key, meaning, means_mit
 from mitocount.annotations.columns import check_columns
 from mitocount.annotations.model import MARK, Annotation
 from mitocount.base.errors import MitocountError
-from mitocount.base.text import listed, plain
+from mitocount.base.text import listed
 
 _CELL_PX = 200
 
@@ -35,7 +35,8 @@ def as_points(annotations: Iterable[Annotation], classes: Collection[str] = ()) 
 def is_mitosis(point: Annotation, classes: Collection[str] = ()) -> bool:
     """Of one of the named classes, else classed as mitosis or not at all."""
     if classes:
-        return plain(point.label or "") in map(plain, classes)
+        keys = [class_key(label).replace(":", "") for label in (point.label or "", *classes)]
+        return keys[0] in keys[1:]
     return not point.label or means_mitosis(point.label)
 
 

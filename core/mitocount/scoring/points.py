@@ -34,6 +34,8 @@ from mitocount.hotspots.settings import SearchSettings
 from mitocount.scoring.schemes import Scheme
 from mitocount.scoring.tally import Tally, search_for, tally
 
+_ONE_CELL_UM = 2
+
 
 class UncountedWarning(UserWarning):
     """A file holds points of classes that the count leaves out."""
@@ -139,7 +141,18 @@ def read_figures(
                 atypical=_atypical(points[at]),
             ),
         )
+    _note_doubles([each for each in figures.values() if each.label == "mitosis"], slide.pixel_size, path)
     return list(figures.values())
+
+
+def _note_doubles(calls: Sequence[Figure], pixel_size: PixelSize, path: Path) -> None:
+    """A tool that works in overlapping tiles may list a cell once for each."""
+    from scipy.spatial import KDTree
+
+    xy_um = positions_px(calls) * pixel_size.um
+    if doubles := int((KDTree(xy_um).query(xy_um, [2])[0] < _ONE_CELL_UM).sum()):
+        doubt = f"{doubles:,} points lie within {_ONE_CELL_UM} µm of another, and each is counted"
+        warnings.warn(f"{path.name}: {doubt}; check for cells listed twice", UncountedWarning, stacklevel=4)
 
 
 def _picked(
@@ -149,6 +162,8 @@ def _picked(
     if class_column:
         drawn = with_classes_from(class_column, drawn, path)
     points = mitoses_of(drawn, path, classes)
+    if len(xy := coordinates_px(points)) > 1 and ((xy > 0) & (xy < 1)).all():
+        raise MitocountError(path, "its coordinates all lie between 0 and 1", "Give them in level-0 pixels")
     others = {label: n for label, n in left_out(drawn, classes).items() if meaning(label) != "candidate"}
     if not classes and (doubtful := listed(filter(may_be_mitosis, others))):
         raise MitocountError(
