@@ -1,4 +1,7 @@
 import java.util.concurrent.ConcurrentHashMap
+import javafx.stage.Modality
+import javafx.stage.Stage
+import javafx.stage.Window
 import qupath.fx.dialogs.Dialogs
 import qupath.lib.gui.QuPathGUI
 import qupath.lib.objects.PathObject
@@ -12,6 +15,7 @@ class MitoCounting {
     QuPathGUI qupath
 
     void count(MitoImage image, Collection<PathObject> selected = [], Map chosen = [:]) {
+        image.save()  // so that the next slide opens with no question
         MitoTask.run(TITLE, { [image.client.about(), MitoQuestions.answering(image) { image.outline(selected) }] }) { answers ->
             def (about, outline) = answers
             if (outline == null && !Dialogs.showYesNoDialog(TITLE, 'No tumour is outlined. Count in all tissue, normal tissue included?'))
@@ -42,7 +46,9 @@ class MitoCounting {
     Map askOptions(MitoImage image, Map about) {
         def (choices, result, caseName) = [image.choices, image.result, MitoChoices.caseOf(image.entry)]
         def scheme = result?.scheme ?: choices.schemeOf(caseName)
-        Map shown = [scheme: 'nottingham'] + choices.forNewSlides + (scheme ? [scheme: scheme instanceof Map ? scheme.name : scheme] : [:]) +
+        // With its area, which may have been changed, so that the plain scheme can be chosen again.
+        scheme = scheme instanceof Map ? "${scheme.name}, in ${scheme.area_mm2} mm\u00b2 as now".toString() : scheme
+        Map shown = [scheme: 'nottingham'] + choices.forNewSlides + (scheme ? [scheme: scheme] : [:]) +
                 (result ? [model: result.model.name, method: result.search.method ?: about.methods[0]] : [:]) + (image.entry ? ['case': caseName] : [:])
         Map chosen = MitoForms.askOptions('Counting options', shown, about)
         if (chosen == null)
@@ -51,11 +57,10 @@ class MitoCounting {
         Map changed = chosen.findAll { key, value -> value != shown[key] }
         if (image.entry && newCase != (caseName ?: ''))
             choices.keepCase(image.entry, newCase)
+        if (!changed.scheme && (choices.schemeOf(newCase) || !about.schemes[chosen.scheme]))
+            chosen.remove('scheme')  // a slide that joins a case takes its scheme
         choices.keepForNewSlides(result ? changed : chosen)
-        // A slide that joins a case takes its scheme.
-        if (!changed.scheme && choices.schemeOf(newCase))
-            chosen.remove('scheme')
-        else if (!result)
+        if (!result && chosen.scheme)
             choices.keepScheme(newCase, chosen.scheme)
         result ? changed : chosen
     }
@@ -66,7 +71,6 @@ class MitoCounting {
             throw new MitoError('this image is being counted', 'Wait for that count, or cancel it')
         if (MitoReview.current?.image?.imageData?.is(image.imageData))
             MitoReview.current.close()
-        image.save()  // so that the next slide opens with no question
         UNDER_WAY << subject
         MitoTask.run("Counting ${image.name}", { progress ->
             try {
@@ -85,7 +89,8 @@ class MitoCounting {
         MitoWorklist.refreshIfOpen()
         def open = qupath.imageData
         boolean isInSight = image.imageData.is(open) || (open && image.entry && image.project.getEntry(open) == image.entry)
-        if (isInSight && !MitoReview.current)
+        boolean isBusy = MitoReview.current || Window.windows.any { it instanceof Stage && it.modality != Modality.NONE }
+        if (isInSight && !isBusy)
             MitoReview.open(qupath, MitoMenu.imageOf(qupath).tap { key = reply.key }, reply)
         else if (image.entry || qupath.allViewers.any { it.imageData.is(image.imageData) })
             Dialogs.showInfoNotification("${image.name} is counted", reply.view.line)
@@ -105,7 +110,7 @@ class MitoCounting {
             MitoReview.current?.close()
             MitoTask.run(title, { images.progress = it; images.countAll(TISSUES[rule], MitoQuestions.&aboutClasses) }) { String text ->
                 MitoWorklist.refreshIfOpen()
-                Dialogs.showTextWindow(qupath.stage, 'Mitotic counts', text, javafx.stage.Modality.NONE, false)
+                Dialogs.showTextWindow(qupath.stage, 'Mitotic counts', text, Modality.NONE, false)
             }
         }
     }

@@ -1,6 +1,7 @@
 import java.nio.file.Files
 import java.nio.file.Path
 import java.time.LocalDateTime
+import java.time.format.DateTimeFormatter
 import qupath.lib.projects.Project
 
 /** Reports, kept with the project. That of a signed version is never written again. */
@@ -28,7 +29,7 @@ class MitoReports {
         if (!row.highest_slide)
             throw new MitoError("this case has no count to report (${row.status_text})", 'Open it, and count or sign its slides')
         Project project = cases.images.project
-        String name = "${row['case'].replaceAll(/[^\p{L}\p{N}-]+/, '_').take(60)} ${LocalDateTime.now().format('yyyy-MM-dd HH.mm.ss')}.html"
+        String name = "${row['case'].replaceAll(/[^\p{L}\p{N}-]+/, '_').take(60)} ${LocalDateTime.now().format(DateTimeFormatter.ofPattern('yyyy-MM-dd HH.mm.ss'))}.html"
         byte[] page = cases.images.withImage(cases.entries[row.highest_slide]) { MitoImage image ->
             image.sync()
             image.storedJob(name: row.highest_slide).withCloseable { MitoJob job ->

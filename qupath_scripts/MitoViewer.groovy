@@ -6,7 +6,7 @@ import qupath.lib.gui.viewer.QuPathViewer
 
 /** Steers the viewer in a review. */
 class MitoViewer {
-    private static final double HIGH_POWER_UM = 0.25, TOO_FAR_UM = 2  // a screen pixel
+    private static final double HIGH_POWER_UM = 0.25, TOO_FAR_UM = 0.6  // a screen pixel
 
     final QuPathViewer viewer
     final MitoRings rings

@@ -45,7 +45,7 @@ class MitoWindow {
         def screen = (Screen.getScreensForRectangle(owner.x, owner.y, owner.width, owner.height)[0] ?: Screen.primary).visualBounds
         // Room for six pictures by four, and for the slide beside them.
         stage.width = Math.max(730, Math.min(1060, 0.6 * screen.width))
-        stage.height = Math.min(900, screen.height - 60)
+        stage.height = Math.min(940, screen.height - 60)
         def place = {
             stage.x = Math.max(screen.minX, owner.x)
             stage.y = Math.max(screen.minY, Math.min(owner.y + 90, screen.maxY - stage.height))

@@ -66,6 +66,7 @@ class MitoWorklist {
         qupath.openImageEntry(entry)
         if (qupath.imageData == null || qupath.project.getEntry(qupath.imageData) != entry)
             return
+        current?.stage?.close()  // it would hide the slide
         MitoImage image = MitoMenu.imageOf(qupath)
         if (image.stored)
             new MitoMenu(qupath: qupath).review(step)
@@ -76,9 +77,10 @@ class MitoWorklist {
     }
 
     void build() {
-        [['Case', 'case', 110], ['Slides', 'slides', 210], ['Count', 'count_text', 190], ['Score', 'score_text', 240], ['Status', 'status_text', 270]].each { title, key, width ->
+        [['Case', 'case', 110], ['Slides', 'slides', 190], ['Count', 'count_text', 170], ['Score', 'score_text', 250], ['Status', 'status_text', 350]].each { title, key, width ->
             def column = new TableColumn<Map, String>(text: title, prefWidth: width)
             column.cellValueFactory = { new SimpleStringProperty([it.value[key]].flatten().join(', ')) }
+            column.cellFactory = { wholeTextCell() }
             if (key in ['count_text', 'score_text'])
                 column.visibleProperty().bind(blind.selectedProperty().not())
             table.columns << column
@@ -92,11 +94,17 @@ class MitoWorklist {
         def buttons = new HBox(6, forFirstReader[0], MitoForms.button('Open case') { openCase() }, *forFirstReader.drop(1),
                 MitoForms.button('Refresh') { open(qupath) }, blind).tap { alignment = Pos.CENTER_LEFT }
         VBox.setVgrow(table, Priority.ALWAYS)
-        stage.scene = new Scene(new VBox(8, table, buttons, status).tap { padding = new Insets(10) }, 1060, 360)
+        stage.scene = new Scene(new VBox(8, table, buttons, status).tap { padding = new Insets(10) }, 1100, 360)
         stage.initOwner(qupath.stage)
         ChangeListener onOtherProject = { property, before, after -> stage.close() }
         qupath.projectProperty().addListener(onOtherProject)
         stage.onHidden = { current = null; qupath.projectProperty().removeListener(onOtherProject) }
+    }
+
+    static TableCell<Map, String> wholeTextCell() {
+        def cell = new TableCell<Map, String>(tooltip: new Tooltip())
+        [cell, cell.tooltip]*.textProperty()*.bind(cell.itemProperty())
+        cell
     }
 
     void show(MitoCases newCases) {
