@@ -53,7 +53,7 @@ class MitoChoices {
     }
 
     private static String caseColumn(ProjectImageEntry entry) {
-        entry.metadata.keySet().find { it.trim() ==~ /(?i)case([ _-]?id)?/ } ?: 'case'
+        entry.metadata.keySet().find { it.trim() ==~ /(?i)case([ _-]?id)?/ && entry.metadata[it]?.trim() } ?: 'case'
     }
 
     private Path file() {

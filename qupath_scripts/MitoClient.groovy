@@ -9,7 +9,6 @@ class MitoClient {
     // The server's own remedies name options of the command line.
     private static final Map<String, String> REMEDIES = [
             signed       : 'Undo the change, or choose Mitocount > Review to amend it',
-            other_slide  : 'Put that slide back, or add this one to the project as a new image',
             unknown_class: 'Choose Mitocount > Count mitoses, which asks what they mean',
             unscanned    : 'Choose Mitocount > Count mitoses',
     ]
@@ -38,7 +37,7 @@ class MitoClient {
         if (json('GET', 'health').api_version != API_VERSION)
             throw otherVersion()
         Map about = json('GET', 'about')
-        if (about.menu_version && about.menu_version != MENU_VERSION)
+        if (about.menu_version != MENU_VERSION)
             throw otherVersion()
         about
     }

@@ -1,6 +1,7 @@
 """Real QuPath for tests. Import the `qupath` fixture, and mark the tests `qupath`."""
 
 import faulthandler
+import json
 import os
 import subprocess
 from dataclasses import dataclass
@@ -20,6 +21,12 @@ new GroovyShell(loader, binding).evaluate(new File(args[0]))
 """
 
 
+def said_in(output):
+    """What a script printed as lines of "@key json"."""
+    pairs = (line[1:].split(" ", 1) for line in output.splitlines() if line.startswith("@"))
+    return {key: json.loads(text) for key, text in pairs}
+
+
 @dataclass(frozen=True)
 class QuPath:
     launcher: Path
@@ -32,18 +39,26 @@ class QuPath:
             [*linux.glob("QuPath"), *mac.glob("QuPath*"), *windows.glob("QuPath*console*.exe")][0], home
         )
 
-    def script(self, script, *arguments, timeout=180):
-        """Runs a Groovy file headless, with `QuPath script`'s own arguments, and returns what it printed."""
+    def run(self, *arguments, through=(), timeout=300):
+        """Runs QuPath with settings of its own, and returns what it printed."""
         options = f'-Duser.home="{self.home}" -Djava.util.prefs.userRoot="{self.home}"'
         ran = subprocess.run(
-            [self.launcher, "script", *map(str, arguments), script],
+            [*through, self.launcher, *map(str, arguments)],
             capture_output=True,
             text=True,
             timeout=timeout,
+            cwd=self.home,
             env={**os.environ, "JAVA_TOOL_OPTIONS": options},
         )
-        assert ran.returncode == 0, ran.stdout + ran.stderr
+        log = [
+            line[:300] for line in (ran.stdout + ran.stderr).splitlines() if not line.startswith(("@", "\t"))
+        ]
+        assert ran.returncode == 0, "\n".join(log)
         return ran.stdout
+
+    def script(self, script, *arguments):
+        """Runs a Groovy file headless, with `QuPath script`'s own arguments."""
+        return self.run("script", *arguments, script)
 
     def with_menu(self, code, *arguments):
         """Runs code that uses the menu's classes."""

@@ -1,42 +1,53 @@
-"""Install the menu, start the server, outline, count, review, submit and print, in real QuPath."""
+"""Install the menu, count, review, sign, amend and read again, in the windows of real QuPath."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
-import mitocount
 from manual import follow
-from qupath_support import qupath  # noqa: F401
+from mitocount_bridge.projects.results import read_results
+from qupath_support import qupath, said_in  # noqa: F401
 from served import Server
 
-CLICKS = """
-import static qupath.lib.scripting.QP.*
-def outline = qupath.lib.roi.ROIs.createEllipseROI(250, 200, 1500, 1100, null)
-addObject(qupath.lib.objects.PathObjects.createAnnotationObject(outline, getPathClass('Tumor')))
-def image = new MitoImage(client: new MitoClient(), imageData: getCurrentImageData(), name: 'Gewebe 1')
-image.count(image.outline(), [:])
-new File(folder, 'counted.json').setText(image.result.toString(), 'UTF-8')
-
-def verdicts = new MitoVerdicts(hierarchy: getCurrentHierarchy())
-def mitoses = image.figures().findAll { MitoVerdicts.isCounted(it) }
-image.figures().each { verdicts.judge(it, it in mitoses.drop(1) ? MitoVerdicts.CONFIRMED : MitoVerdicts.REJECTED) }
-image.sync('a reviewer')
-new File(folder, 'submitted.json').setText(image.result.toString(), 'UTF-8')
-new File(folder, 'report.html').bytes = image.report()
+OWN_START_UP = """
+['0.6', '0.7'].each { java.util.prefs.Preferences.userRoot().node('io.github.qupath/' + it).tap {
+    put('startupScriptPath', args[0])
+    put('autoUpdateCheck', 'NONE')
+}.flush() }
 """
 
 
 @pytest.mark.qupath
-def test_from_an_outline_to_a_signed_report(qupath, home, drawn, tmp_path, monkeypatch):
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="the windows need Xvfb")
+def test_from_an_outline_to_a_signed_report(qupath, home, drawn, cli, tmp_path, monkeypatch):
+    project, slide = tmp_path / "project", shutil.copy(drawn.slide, tmp_path / "Gewebe für 1.tif")
+    assert cli("project", "create", project, slide).status == 0
+    assert cli("project", "import", project, drawn.tumor, "--image", slide.name).status == 0
+    # The clicks run as the user's own start-up script, which installing must keep.
+    (tmp_path / "own.groovy").write_text(OWN_START_UP)
+    qupath.script(tmp_path / "own.groovy", "--args", Path(__file__).with_name("pathologist.groovy"))
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", f'-Djava.util.prefs.userRoot="{qupath.home}"')
-    slide = shutil.copy(drawn.slide, tmp_path / "Gewebe für 1.tif")
     assert "menu will be there" in follow("README.md", "qupath install", tmp_path)
-    with Server(home):
-        qupath.with_menu(f"def folder = new File('{tmp_path.as_posix()}')\n{CLICKS}", "--image", slide)
+    screen = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24")
+    with Server(home, "--slide-root", tmp_path):
+        said = said_in(qupath.run("--quiet", "--project", project / "project.qpproj", through=screen))
 
-    counted, signed = (mitocount.Result.load(tmp_path / f"{name}.json") for name in ("counted", "submitted"))
-    assert counted.count == mitocount.count(slide, tumor=counted.region.outline).count > 1
-    assert (counted.status, signed.status, signed.count) == ("unreviewed", "reviewed", counted.count - 1)
-    report = (tmp_path / "report.html").read_text("utf-8")
-    assert "reviewed by a reviewer" in report
-    assert f"Counted figures ({signed.count})" in report
+    marked, calls = said["marked"], len(said["marked"]) - said["marked"].count("Not mitosis")
+    assert said["too-soon"].startswith("Nothing judged")
+    assert said["size"] >= 160
+    assert said["held"] == ["Not mitosis", *marked[1:]]
+    assert said["flipped"] == said["undone"] == ["Atypical", "Not mitosis", *marked[2:]]
+    assert said["locked"]
+
+    result = read_results(project)[0].result
+    first, (second,) = result.earlier_submissions[0], result.second_readings
+    # The first reader rejected one and added one, and then amended one away.
+    assert (first.count, result.count, second.count) == (calls, calls - 1, calls)
+    assert first.atypical_count >= 1
+    assert first.looked_over > 0
+    assert f"{calls} mitoses" in said["sentence"]
+    assert any("amended" in each and "first reader" in each for each in said["worklist"])
+    reports = {each.name: each.read_text("utf-8") for each in project.glob("data/*/report*.html")}
+    assert sorted(reports) == ["report-signed-1.html", "report-signed-2.html", "report.html"]
+    assert "second reader" in reports["report.html"]
