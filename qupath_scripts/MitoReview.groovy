@@ -2,6 +2,7 @@ import java.nio.file.Path
 import javafx.application.Platform
 import javafx.beans.value.ChangeListener
 import javafx.event.EventHandler
+import javafx.scene.Cursor
 import javafx.scene.input.KeyEvent
 import javafx.scene.input.MouseButton
 import javafx.scene.input.MouseEvent
@@ -40,7 +41,7 @@ class MitoReview {
     }
 
     void start(Map reply) {
-        steps = new MitoSteps(image: image, onFault: this.&failed)
+        steps = new MitoSteps(image: image, onFault: this.&failed, onBusy: { window.stage.scene.cursor = it ? Cursor.WAIT : null })
         page = new MitoPage(server: image.imageData.server, onFlip: this.&flip, onFault: { failed(MitoTask.plain(it)) },
                 onSelect: { slide.showFigure(it.xPx, it.yPx) })
         window = new MitoWindow(this, qupath.stage)

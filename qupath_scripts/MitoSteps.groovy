@@ -9,7 +9,7 @@ class MitoSteps {
     private static final ExecutorService QUEUE = Executors.newSingleThreadExecutor { new Thread(it, 'mitocount-review').tap { daemon = true } }
 
     MitoImage image
-    Closure onFault
+    Closure onFault, onBusy
     int waiting
 
     boolean isBusy() {
@@ -18,15 +18,20 @@ class MitoSteps {
 
     /** `then` gets what `work` returns, on the UI thread. Only a step that the user has just asked for may put questions. */
     void run(boolean mayAsk, Closure work, Closure then) {
-        waiting++
+        count(1)
         QUEUE.execute {
             try {
                 def value = mayAsk ? MitoQuestions.answering(image, work) : work()
-                Platform.runLater { waiting--; MitoTask.guarded { then(value) } }
+                Platform.runLater { count(-1); MitoTask.guarded { then(value) } }
             } catch (Exception e) {
-                Platform.runLater { waiting--; onFault(e instanceof CancellationException ? null : MitoTask.plain(e)) }
+                Platform.runLater { count(-1); onFault(e instanceof CancellationException ? null : MitoTask.plain(e)) }
             }
         }
+    }
+
+    void count(int more) {
+        waiting += more
+        onBusy(busy)
     }
 
     /** Waits for all steps so far. Never on the UI thread. */

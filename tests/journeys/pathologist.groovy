@@ -13,11 +13,15 @@ def inside = { String title, Class kind -> window(title)?.scene?.root?.lookupAll
 def texts = { String title -> ui { inside(title, Labeled)*.text.findAll() } }
 def until = { String what, condition ->
     for (int tries = 0; !condition(); tries++) {
-        assert tries < 1200: "${what} never came: ${texts('Mitocount')}"
+        assert tries < 600: "${what} never came: ${texts('Mitocount')}"
         sleep(100)
     }
 }
-def shows = { String words, String title = 'Mitocount: ' -> until(words) { texts(title).any { it.contains(words) } }; sleep(900) }
+def isCalm = { String title -> ui { window(title).scene.cursor == null && inside(title, javafx.scene.image.ImageView).every { it.image } } }
+def shows = { String words, String title = 'Mitocount: ' ->
+    until(words) { texts(title).any { it.contains(words) } && isCalm(title) }
+    sleep(700)  // a glance
+}
 def say = { key, value -> System.out.println("@${key} ${new com.google.gson.Gson().toJson(value)}") }
 def keyEvent = { type, KeyCode code -> ui { Event.fireEvent(window('Mitocount: ').scene, new KeyEvent(type, '', '', code, false, false, false, false)) } }
 def press = { KeyCode code -> [KeyEvent.KEY_PRESSED, KeyEvent.KEY_RELEASED].each { keyEvent(it, code) } }
@@ -92,7 +96,6 @@ Thread.start {
         button('Amend the signed', 'Amend')
         shows('Ready to sign')
         click(pictures()[0])
-        sleep(900)
         sign('first reader')
 
         menu('Second reading...')

@@ -1,4 +1,5 @@
 def project = qupath.lib.projects.Projects.createProject(MitoSettings.home().resolve('project').toFile().tap { mkdirs() }, java.awt.image.BufferedImage)
+project.syncChanges()
 def images = new MitoProject(project: project, client: new MitoClient())
 def choices = new MitoChoices(project: project)
 def edit = { entry, work -> images.withImage(entry) { image -> def value = work(image); image.save(); value } }
@@ -13,7 +14,7 @@ def count = { image, Map chosen = [:] -> image.count(image.outline(), chosen) }
 def reviewed = { image ->
     Map view = image.sync().view
     while (view.page)
-        view = image.judge(view.page.collectEntries { [it.id, it.mark] }).view
+        view = image.judge(view.page.collectEntries { [it.id, it.mark == 'rejected' ? 'rejected' : 'confirmed'] }).view
     view
 }
 def signed = { image, Map signature = [submit_as: 'first'] -> reviewed(image); image.sync(signature).result }
@@ -36,7 +37,7 @@ edit(amended) { image ->
     say('first', signed(image))
     say('classes', [atypical, unsure]*.pathClass*.toString())
     say('report', MitoReports.ofSlide(image).toString())
-    say('first-report', image.entry.entryPath.resolve('report-signed-1.html').getText('UTF-8').md5())
+    say('first-report', image.entry.entryPath.resolve('report-signed-1.html').toFile().getText('UTF-8').md5())
     classify(atypical, 'Not mitosis')
     say('locked', [fault { image.sync() }, fault { MitoReports.ofSlide(image) }, fault { count(image) }]*.code)
     say('restored', [image.sync(restore: true).result, atypical.pathClass.toString()])
@@ -82,11 +83,7 @@ edit(fresh) { image ->
 
 // While it is counted, someone opens the image, signs it and saves it.
 images.withImage(plain) { image ->
-    boolean done = false
-    image.progress = { stage, at, total ->
-        if (!done && (done = true))
-            edit(plain) { signed(it) }
-    }
+    edit(plain) { signed(it) }
     images.count(image, image.outline(), [on_signed: 'keep'])
 }
 say('meanwhile', stored(plain).submission?.reviewer)

@@ -4,9 +4,9 @@ class Watched extends MitoClient {
     boolean remote
     long tileBytes
 
-    boolean getLocal() { !remote }
+    boolean isLocal() { !remote }
 
-    boolean getSendsPaths() { !remote }
+    boolean isSendsPaths() { !remote }
 
     synchronized byte[] send(String method, String path, byte[] body) {
         tileBytes += method == 'PUT' ? body.length : 0

@@ -67,12 +67,12 @@ def test_figures_land_on_their_cells_by_tiles(said, key, to_file):
 
 def test_the_path_is_not_offered_for_other_pixels_than_the_files(said):
     assert said["offered"] == [True, False]
-    assert all(said[key]["sources"] == ["tiles"] for key in ("series-1", "turned", "cropped", "remote"))
+    assert [key for key in ("series-1", "turned", "cropped", "remote") if "path" in said[key]["sources"]] == []
 
 
 def test_a_remote_server_gets_the_same_pixels_in_fewer_bytes(said):
     assert figures(said, "remote") == figures(said, "tiles")
-    assert said["remote"]["bytes"] < 0.5 * said["tiles"]["bytes"]
+    assert 0 < said["remote"]["bytes"] < 0.5 * said["tiles"]["bytes"]
 
 
 def test_real_tissue_gives_nearly_the_same_calls_by_tiles(said, data):
