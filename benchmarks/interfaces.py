@@ -1,10 +1,8 @@
 """Each feature of a count through each interface, on a small input and on one ten times as large.
 
-python benchmarks/interfaces.py [formats] [interfaces] [outline] [start] [huge]
+python benchmarks/interfaces.py [interfaces] [outline] [start] [huge]
 """
 
-import os
-import re
 import sys
 import tempfile
 import time
@@ -17,27 +15,12 @@ import mitocount
 from common import DATA, run
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
-from mitocount_bridge.projects.java import find_qupath
-from slides import MPP, write_dicom, write_jpeg_2000, write_slide
+from slides import MPP, write_slide
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from qupath_support import QuPath
 from served import Server
 
 SIZES_MM2 = (4, 40)
-IN_QUPATH = """
-def image = new MitoImage(client: new MitoClient(), imageData: qupath.lib.scripting.QP.currentImageData)
-def timed = { name, work ->
-    long start = System.nanoTime()
-    work()
-    System.out.println("@${name} ${(System.nanoTime() - start) / 1e9}")
-}
-timed('count') { image.count(null, [:]) }
-image.sync()
-image.figures()[0].pathClass = qupath.lib.scripting.QP.getPathClass('Mitosis')
-timed('verdict') { image.sync() }
-timed('report') { image.report() }
-"""
 
 
 def seconds(work, *arguments, **options):
@@ -55,37 +38,16 @@ def command(name, *arguments):
     show(name, seconds=taken, MB=megabytes)
 
 
-def formats(folder):
-    for area in SIZES_MM2:
-        slides = {
-            "JPEG at 40×": write_slide(folder / "40.tif", area),
-            "JPEG at 20×": write_slide(folder / "20.tif", area, shrink=2),
-            "JPEG 2000": write_jpeg_2000(folder / "2000.svs", area),
-            "DICOM": write_dicom(folder / f"dicom-{area}", area),
-        }
-        for name, slide in slides.items():
-            command(f"{name}, {area} mm²", "count", slide, "--out", folder / "out")
-            show("  giving", count=mitocount.Result.load(folder / "out/result.json").count)
-
-
 def interfaces(folder):
     (shared := folder / "shared").mkdir()
     with Server(folder / "home", "--slide-root", shared) as server:
-        os.environ["MITOCOUNT_HOME"] = str(server.home)
         server.client.count(write_slide(shared / "warm.tif", 3))
         mitocount.count(shared / "warm.tif")
-        qupath = QuPath.of(find_qupath().app_dir, folder)
         for area in SIZES_MM2:
             slide = write_slide(shared / f"{area}.tif", area)
             command(f"command line, {area} mm²", "count", slide, "--out", folder / "out")
             in_python(slide, area, folder)
             over_http(server, slide, area)
-            # Another size, or the server would answer from its cache.
-            for way, place in (("path", shared), ("tiles", folder)):
-                said = qupath.with_menu(
-                    IN_QUPATH, "--image", write_slide(place / f"q{area}.tif", area + 0.05)
-                )
-                show(f"QuPath by {way}, {area} mm²", **dict(re.findall(r"@(\w+) (\S+)", said)))
 
 
 def in_python(slide, area, folder):
@@ -147,7 +109,7 @@ def huge(folder):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (formats, interfaces, outline, start, huge)}
+    parts = {each.__name__: each for each in (interfaces, outline, start, huge)}
     for part in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as name:
             parts[part](Path(name))

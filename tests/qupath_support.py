@@ -21,6 +21,15 @@ new GroovyShell(loader, binding).evaluate(new File(args[0]))
 """
 
 
+_START_UP = """
+['0.6', '0.7'].each { java.util.prefs.Preferences.userRoot().node('io.github.qupath/' + it).tap {
+    put('startupScriptPath', args[0])
+    put('autoUpdateCheck', 'NONE')
+    put('imageTypeSetting', 'NONE')
+}.flush() }
+"""
+
+
 def said_in(output):
     """What a script printed as lines of "@key json"."""
     pairs = (line[1:].split(" ", 1) for line in output.splitlines() if line.startswith("@"))
@@ -59,6 +68,16 @@ class QuPath:
     def script(self, script, *arguments):
         """Runs a Groovy file headless, with `QuPath script`'s own arguments."""
         return self.run("script", *arguments, script)
+
+    def start_with(self, script):
+        """Makes it the user's own start-up script."""
+        (setter := self.home / "start-up.groovy").write_text(_START_UP)
+        self.script(setter, "--args", script)
+
+    def in_windows(self, *arguments):
+        """Runs QuPath's windows on a screen of their own, until the start-up script ends them."""
+        screen = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1080x24")
+        return said_in(self.run("--quiet", *arguments, through=screen))
 
     def with_menu(self, code, *arguments):
         """Runs code that uses the menu's classes."""

@@ -7,15 +7,8 @@ import pytest
 
 from manual import follow
 from mitocount_bridge.projects.results import read_results
-from qupath_support import qupath, said_in  # noqa: F401
+from qupath_support import qupath  # noqa: F401
 from served import Server
-
-OWN_START_UP = """
-['0.6', '0.7'].each { java.util.prefs.Preferences.userRoot().node('io.github.qupath/' + it).tap {
-    put('startupScriptPath', args[0])
-    put('autoUpdateCheck', 'NONE')
-}.flush() }
-"""
 
 
 @pytest.mark.qupath
@@ -25,13 +18,11 @@ def test_from_an_outline_to_a_signed_report(qupath, home, drawn, cli, tmp_path, 
     assert cli("project", "create", project, slide).status == 0
     assert cli("project", "import", project, drawn.tumor, "--image", slide.name).status == 0
     # The clicks run as the user's own start-up script, which installing must keep.
-    (tmp_path / "own.groovy").write_text(OWN_START_UP)
-    qupath.script(tmp_path / "own.groovy", "--args", Path(__file__).with_name("pathologist.groovy"))
+    qupath.start_with(Path(__file__).with_name("pathologist.groovy"))
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", f'-Djava.util.prefs.userRoot="{qupath.home}"')
     assert "menu will be there" in follow("README.md", "qupath install", tmp_path)
-    screen = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24")
     with Server(home, "--slide-root", tmp_path):
-        said = said_in(qupath.run("--quiet", "--project", project / "project.qpproj", through=screen))
+        said = qupath.in_windows("--project", project / "project.qpproj")
 
     marked, calls = said["marked"], len(said["marked"]) - said["marked"].count("Not mitosis")
     assert said["too-soon"].startswith("Nothing judged")

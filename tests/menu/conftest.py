@@ -15,7 +15,7 @@ HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, qupath):  # noqa: F811
+def server(tmp_path_factory, qupath):
     home = tmp_path_factory.mktemp("menu")
     (home / "install.groovy").write_text(installer_script(), "utf-8")
     (home / "slides").mkdir()
@@ -27,7 +27,7 @@ def server(tmp_path_factory, qupath):  # noqa: F811
 
 
 @pytest.fixture(scope="module")
-def groovy(qupath, server):  # noqa: F811
+def groovy(qupath, server):
     def run(name):
         code = "".join((HERE / f"{each}.groovy").read_text("utf-8") for each in ("helpers", name))
         with pytest.MonkeyPatch.context() as patch:

@@ -67,7 +67,9 @@ def test_figures_land_on_their_cells_by_tiles(said, key, to_file):
 
 def test_the_path_is_not_offered_for_other_pixels_than_the_files(said):
     assert said["offered"] == [True, False]
-    assert [key for key in ("series-1", "turned", "cropped", "remote") if "path" in said[key]["sources"]] == []
+    assert [
+        key for key in ("series-1", "turned", "cropped", "remote") if "path" in said[key]["sources"]
+    ] == []
 
 
 def test_a_remote_server_gets_the_same_pixels_in_fewer_bytes(said):
