@@ -4,6 +4,7 @@ python benchmarks/qupath.py [tiles] [window]
 """
 
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -20,44 +21,14 @@ from qupath_support import QuPath, said_in
 from served import Server
 
 AREA_MM2 = 12
-TILES = """
-def server = ProcessHandle.of(args[1] as long).get()
-def cpu = { List processes -> processes.sum { it.info().totalCpuDuration().get().toMillis() } / 1000 }
-def clocks = { [System.nanoTime() / 1e9, cpu([ProcessHandle.current()]), cpu([server, *server.descendants().toList()])] }
-args.drop(2).each { String path ->
-    def slide = qupath.lib.images.servers.ImageServers.buildServer(new File(path).toURI(), '--classname', 'READER')
-    def image = new MitoImage(client: new MitoClient(), imageData: new qupath.lib.images.ImageData(slide))
-    def before = clocks()
-    image.counted(null, [:])
-    System.out.println("@${new File(path).name} ${[clocks(), before].transpose().collect { it[0] - it[1] }}")
+START = """
+def loader = new GroovyClassLoader(getClass().classLoader).tap { addClasspath('SCRIPTS') }
+Thread.start {
+    try { new GroovyShell(loader).evaluate(new File('qupath_window.groovy')) }
+    finally { Runtime.runtime.halt(0) }
 }
 """
-WINDOW = """
-def loader = new GroovyClassLoader(getClass().classLoader).tap { addClasspath('SCRIPTS') }
-Thread.start { try { new GroovyShell(loader).evaluate('''
-    def gui = qupath.lib.gui.QuPathGUI.instance
-    while (gui.imageData == null) sleep(100)
-    MitoTask.onUiThread { gui.stage.width = 1920; gui.stage.height = 1080 }
-    def image = MitoMenu.imageOf(gui)
-    image.imageData.setProperty(MitoImage.RESULT, new File('result.json').getText('UTF-8'))
-    def shown = { long start, previous ->
-        while (MitoTask.onUiThread { MitoReview.current.page.pictures.with { it == previous || it.any { !it.seenSince } } }) sleep(20)
-        (MitoReview.current.page.pictures*.seenSince.max() - start) / 1000
-    }
-    image.sync()
-    long start = System.currentTimeMillis()
-    image.sync().with { reply -> MitoTask.onUiThread { MitoReview.open(gui, image, reply) } }
-    def times = [shown(start, null)]
-    while (times.size() < 9 && MitoReview.current.view.pages_left > 1) {
-        sleep(3000)
-        def previous = MitoReview.current.page.pictures
-        start = System.currentTimeMillis()
-        MitoTask.onUiThread { MitoReview.current.accept() }
-        times << shown(start, previous)
-    }
-    System.out.println("@seconds ${times}")
-''') } catch (Throwable e) { e.printStackTrace() } finally { Runtime.runtime.halt(0) } }
-"""
+HERE = Path(__file__).resolve().parent
 
 
 def tiles(qupath, server, folder):
@@ -65,18 +36,18 @@ def tiles(qupath, server, folder):
         # Each of another size, or the server would answer from its cache. The first two warm Java up.
         plan = [(3, 1), (AREA_MM2, 1), (AREA_MM2, 2)]
         slides = [
-            write_slide(place / f"{way}-{index}.tif", area + extra + len(reader) / 100, shrink)
+            write_slide(place / f"{way}-{index}.tif", area + extra + len(reader) % 2 / 5, shrink)
             for index, (area, shrink) in enumerate(plan)
             for way, place, extra in (("path", folder / "shared", 0), ("tiles", folder, 0.05))
         ]
-        arguments = [part for each in (server.process.pid, *slides) for part in ("--args", each)]
-        said = said_in(qupath.with_menu(TILES.replace("READER", reader), *arguments))
+        arguments = [part for each in (server.process.pid, reader, *slides) for part in ("--args", each)]
+        said = said_in(qupath.with_menu((HERE / "qupath_tiles.groovy").read_text(), *arguments))
         for index, power in ((1, "40×"), (2, "20×")):
             by_path, by_tiles = (np.array(said[f"{way}-{index}.tif"]) for way in ("path", "tiles"))
             print(
                 f"{reader}, {power}: tiles take {by_tiles[0] / by_path[0]:.2f} times as long, and "
-                f"{by_tiles[1:].sum() / by_path[1:].sum():.2f} times the CPU. Seconds on the clock, in QuPath "
-                f"and on the server: {by_path.round(1)} by path, {by_tiles.round(1)} by tiles"
+                f"{by_tiles[1:].sum() / by_path[1:].sum():.2f} times the CPU. Seconds on the clock, in "
+                f"QuPath and on the server: {by_path.round(1)} by path, {by_tiles.round(1)} by tiles"
             )
 
 
@@ -86,8 +57,9 @@ def window(qupath, server, folder):
     rows[:, 2] = 0.05 + 0.95 * np.random.default_rng(0).random(len(rows)) ** 12  # most are unlikely
     result = result_of(rows, size=(side_px, side_px), mpp=MPP)
     (folder / "result.json").write_text(result.model_dump_json(), "utf-8")
-    (folder / "window.groovy").write_text(WINDOW.replace("SCRIPTS", SCRIPTS.as_posix()))
-    qupath.start_with(folder / "window.groovy")
+    shutil.copy(HERE / "qupath_window.groovy", folder)
+    (folder / "start.groovy").write_text(START.replace("SCRIPTS", SCRIPTS.as_posix()))
+    qupath.start_with(folder / "start.groovy")
     opening, *pages = qupath.in_windows("--image", slide)["seconds"]
     print(f"10,000 figures: open in {opening:.1f} s, next page in {np.median(pages):.2f} s ({pages})")
 
