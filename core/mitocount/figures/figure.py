@@ -27,6 +27,8 @@ class Figure(Record):
     verdict: Verdict | None = None
     # The class that gave the verdict in QuPath, where it says more than ours, as Apoptosis does.
     own_class: str | None = Field(None, max_length=1000, exclude_if=lambda name: name is None)
+    # So that storing can tell a verdict that was taken back from one that would be lost.
+    taken_back: bool = Field(False, exclude_if=lambda taken_back: not taken_back)
     # An annotation is a point of the user's own in QuPath, which we count but do not draw.
     origin: Literal["detector", "person", "annotation"] = "detector"
 

@@ -143,7 +143,7 @@ def check_replaces(subject: object, stored: Result | None, new: Result) -> None:
     if not _signatures(stored) <= _signatures(new):
         cause = "it holds a signed review that the new result lacks"
         raise SignedError(subject, cause, "Start from the stored result, or store this one elsewhere")
-    if not _judged(stored) <= _judged(new):
+    if not _judged(stored) <= _judged(new, or_taken_back=True):
         cause = "it holds verdicts that the new result lacks"
         raise MitocountError(subject, cause, "Start from the stored result, or store this one elsewhere")
 
@@ -158,11 +158,11 @@ def _signatures(result: Result) -> set[object]:
     }
 
 
-def _judged(result: Result) -> set[tuple[int, str]]:
+def _judged(result: Result, *, or_taken_back: bool = False) -> set[tuple[int, str]]:
     """Points of the user's own are left out: they live in QuPath, and a detection may take their place."""
     return {
         (number, each.id)
         for number, reading in enumerate((result, *result.second_readings))
         for each in reading.all_figures
-        if each.is_peoples_work and each.origin != "annotation"
+        if each.origin != "annotation" and (each.is_peoples_work or (or_taken_back and each.taken_back))
     }

@@ -82,6 +82,11 @@ class Result(Scan, Tally):
         return self.submission is not None
 
     @property
+    def is_signed_in_format_1(self) -> bool:
+        """It knew two verdicts, and took Unsure for a rejection. What was signed then must still open."""
+        return self.is_signed and self.paging is None
+
+    @property
     def in_hand(self) -> "Result":
         """The reading that pages and QuPath's objects show."""
         return self.second_readings[-1] if self.blind else self
@@ -131,6 +136,8 @@ class Result(Scan, Tally):
             data["region"] = {"left_out_mm2": {"blur": data["region"]["blurred_mm2"]}, **data["region"]}
             if data["count_range"] and data["score"] == data["scheme"]["bands"][-1]["score"]:
                 data |= {"count": data["count_range"][0], "at_least": True}
+            elif not data["count_range"] and data["reported_count"] is None:  # from too small an area
+                data["at_least"] = True
         return data
 
     @model_validator(mode="after")

@@ -105,7 +105,9 @@ def judged(scan: Scan, verdicts: Mapping[str, Verdict | None], added_px: Iterabl
         if verdict not in (*VERDICTS, None):
             raise MitocountError(verdict, "it is no verdict", f"Use one of {', '.join(VERDICTS)}")
         if figures[identifier].verdict != verdict:
-            figures[identifier] = figures[identifier].but(verdict=verdict, own_class=None)
+            figures[identifier] = figures[identifier].but(
+                verdict=verdict, own_class=None, taken_back=not verdict
+            )
     with validating("an added figure"):
         added = [added_figure(x, y) for x, y in added_px]
     return with_added(scan.with_figures(list(figures.values())), added)
