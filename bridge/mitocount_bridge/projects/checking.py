@@ -15,10 +15,14 @@ COUNT_AGAIN = "Run 'mitocount project count'; verdicts are kept"
 
 
 def check_slide(image: Image, result: Result) -> None:
-    """A slide in reach must be the one that was counted. Once found to be, it is read only after a change."""
     if image.pixel_size_for(result) != result.pixel_size:
         remedy = "Set it back, or run 'mitocount project count --amend'" if result.is_signed else COUNT_AGAIN
         raise MitocountError(image.name, "its pixel size in QuPath changed after it was counted", remedy)
+    check_pixels(image, result)
+
+
+def check_pixels(image: Image, result: Result) -> None:
+    """A slide in reach must be the one that was counted. Once found to be, it is read only after a change."""
     if not result.slide.overview_sha256:  # it was made from points
         return
     seen = None

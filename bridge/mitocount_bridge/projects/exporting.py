@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from mitocount.annotations.formats import in_scanner_frame
-from mitocount.annotations.model import Contents
+from mitocount.annotations.model import MARK, Contents
 from mitocount.annotations.writing import EACH_IMAGE, Draft, check_writable, draft_annotations, path_for
 from mitocount.base.files import write_files
 from mitocount.base.progress import Progress, silent
 from mitocount_bridge.projects.project import Project, open_project
 from mitocount_bridge.projects.reading import objects_of
+
+_WITH_AREAS = (".geojson", ".xml")
 
 
 def export_annotations(
@@ -29,6 +31,8 @@ def export_annotations(
         progress("Exporting", done, len(chosen))
         data = image.read()
         objects, facts = objects_of(data), {}
+        if ending not in _WITH_AREAS:  # a hotspot would become one more point or box
+            objects = [each for each in objects if each.metadata.get(MARK, "figure") == "figure"]
         if ending.endswith(".json"):
             objects = [replace(each, image=image.name) for each in objects]
             facts = {image.name: dict(zip(("width", "height"), image.size_px or (), strict=False))}

@@ -14,8 +14,9 @@ from mitocount.annotations.model import MARK, Annotation
 from mitocount.annotations.points import as_points, coordinates_px, is_mitosis
 from mitocount.base.frames import PixelSize
 from mitocount.figures.matching import match_points
-from mitocount.results.objects import FIGURE_CLASSES
+from mitocount.results.objects import FIGURE_CLASSES, result_objects
 from mitocount.results.result import Result
+from mitocount_bridge.projects.checking import check_pixels
 from mitocount_bridge.projects.image_data import ImageData
 from mitocount_bridge.projects.project import Image, Project, is_project, open_project
 from mitocount_bridge.projects.results import read_result
@@ -37,7 +38,9 @@ class AnnotatedImage:
 
     @property
     def slide(self) -> Path:
-        """An error if it is out of reach, or if QuPath shows it in another frame."""
+        """An error if it is out of reach or was replaced, or if QuPath shows it in another frame."""
+        if stored := self.image.read().result:
+            check_pixels(self.image, stored)
         return self.image.checked_slide()[0]
 
     @property
@@ -61,6 +64,9 @@ def objects_of(data: ImageData) -> list[Annotation]:
     objects = data.objects()
     if data.result is None:
         return objects
+    if data.result.blind:  # QuPath shows the second reading until it is signed, but the first is the result
+        first = result_objects(data.result.but(blind=False))
+        objects = [each for each in objects if MARK not in each.metadata] + first
     pixel_size = data.result.pixel_size
     figures = [each for each in objects if each.metadata.get(MARK) == "figure"]
     points = coordinates_px(filter(is_mitosis, as_points(e for e in objects if MARK not in e.metadata)))
