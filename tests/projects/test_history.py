@@ -17,6 +17,7 @@ from mitocount.results.history import OtherSlideError, SignedError
 from mitocount.results.objects import RESULT_PROPERTY
 from mitocount.results.recounting import Wishes, recounted
 from mitocount_bridge.projects import LocalCounter, create_project, read_result, read_results, write_result
+from mitocount_bridge.training.sources import gather
 
 pytestmark = [pytest.mark.qupath, pytest.mark.usefixtures("qupath")]
 
@@ -72,6 +73,8 @@ def test_verdicts_never_pass_to_a_slide_that_took_the_files_place(study, is_sign
     dot_slide(image.slide, 12, seed=1)
     errors = [read_results(study)[0].error, count(study, amend=True)[0].error, batch(study).failures["a.tif"]]
     assert [type(each) for each in errors] == [OtherSlideError] * 3
+    with pytest.raises(OtherSlideError):
+        gather([study.file])
     with pytest.raises(OtherSlideError), image.edit() as data:
         write_result(data, read_result(study.images[1]))
     assert saved(image) == before
@@ -191,6 +194,21 @@ def test_the_project_remembers_what_a_class_means(study, count):
     assert read_result(study.images[0]).count == 7
 
 
+def test_an_answer_about_a_class_reaches_a_signed_slide_and_unsigns_none(study, count, batch, cli):
+    image = study.images[0]
+    with image.edit() as data:
+        data.add([Annotation(shapely.box(0, 0, 256, 75), "Necrosis")])
+        write_result(data, judged(data.result), submit_as="First")
+        data.add([Annotation(shapely.box(0, 75, 256, 110), "Nerve")])  # as version 0.2.0 could sign it
+    assert read_results(study)[0].error.labels == ("Nerve",)
+    row = rows_of(batch(study, class_roles={"Nerve": "ignored"}).slide_table, "slide")["a.tif"]
+    assert (row["count"], row["reader"]) == ("7", "First")
+    before = saved(image)
+    row = cli("project", "summary", study.file, "--ignore-class", "Nerve", "--json").json["slides"][0]
+    assert (row["count"], row["reviewer"], saved(image)) == (7, "First", before)
+    assert count(study, class_roles={"Necrosis": "ignored"})[0].result.count == 7
+
+
 @pytest.mark.parametrize("is_stored", [False, True])
 def test_writing_a_result_keeps_its_verdicts_and_those_given_in_qupath_meanwhile(study, is_stored):
     image = study.images[0]
@@ -219,12 +237,14 @@ def test_a_verdict_can_be_taken_back(signed, count):
     assert (sum(not each.verdict for each in result.figures), result.earlier_submissions[0].count) == (3, 11)
 
 
-def test_a_second_reading_is_kept_beside_the_first(signed, count, cli):
+def test_a_second_reading_is_kept_beside_the_first(signed, count, cli, tmp_path):
     image = signed.images[0]
     with image.edit() as data:
         write_result(data, data.result, second_reading=True)
     reclass(image, dict.fromkeys(range(12), "Mitosis") | dict.fromkeys(range(5), "Not mitosis"))
     assert count(signed)[0].result.blind
+    cli("project", "export", signed.file, "--out", tmp_path / "out")
+    assert len(mitoses_of(read_annotations(tmp_path / "out/a.geojson"), "a")) == 11
     with image.edit() as data:
         write_result(data, data.result, submit_as="Second")
     case = summary(cli, signed, "cases")[0]
@@ -274,6 +294,7 @@ def test_an_annotators_points_are_exported_once_and_tabled_apart(study, count, c
     for kind, ending in (("geojson", ".geojson"), ("csv", ".csv")):
         cli("project", "export", study.file, "--out", tmp_path / "out", "--format", kind)
         assert len(mitoses_of(read_annotations(tmp_path / f"out/b{ending}"), "b")) == 4
+    assert cli("hotspot", tmp_path / "out/b.csv", "--mpp", "0.5", "--json").json["count"] == 4
 
 
 def test_a_first_count_passes_over_no_outline_beside_the_slide(count, batch, tmp_path):

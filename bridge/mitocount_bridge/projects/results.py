@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from mitocount.annotations.classes import meaning
 from mitocount.annotations.model import Annotation
 from mitocount.annotations.regions import Outline
-from mitocount.annotations.roles import Role, merged_roles
+from mitocount.annotations.roles import ClassRoles, Role, given_roles, merged_roles
 from mitocount.base.documents import validating
 from mitocount.base.errors import MitocountError
 from mitocount.base.progress import Progress, silent
@@ -23,6 +24,7 @@ from mitocount.review.verdicts import Judgement
 from mitocount_bridge.projects.checking import COUNT_AGAIN, check_slide
 from mitocount_bridge.projects.image_data import ImageData
 from mitocount_bridge.projects.project import Image, Project, open_project
+from mitocount_bridge.projects.settings import remember
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,14 @@ def _without_verdicts(result: Result, ids: Collection[str | None]) -> Result:
 
 
 def roles_for(result: Result | None, remembered: Mapping[str, Role]) -> dict[str, Role]:
-    """What was said of a class for this slide outranks what the project remembers."""
+    """What was said of a class for this slide outranks what the project remembers.
+
+    So does a signature, for classes such as Necrosis that had a meaning without any answer.
+    """
+    if result and result.is_signed:
+        remembered = {
+            label: role for label, role in remembered.items() if meaning(label) not in ("tumor", "excluded")
+        }
     outline = result.region.outline if result else None
     return merged_roles(remembered, outline.known_roles if outline else {})
 
@@ -97,10 +106,10 @@ def as_drawn(
 ) -> tuple[Result | None, Outline | None]:
     """Where a count starts: the result with QuPath's verdicts, and the outline, which may have grown."""
     stored, objects = data.result, data.objects(cells=False)
-    roles = roles_for(stored, data.class_roles)
     if stored and stored.is_signed and not amend:
+        roles = roles_for(stored, merged_roles(data.class_roles, class_roles))
         return _synced(stored, objects, roles), stored.region.outline
-    roles = merged_roles(roles, class_roles)
+    roles = merged_roles(roles_for(stored, data.class_roles), class_roles)
     if stored is None:
         return None, outline_in(objects, class_roles=roles)
     step = Judgement(outline=stored.region.outline)
@@ -151,11 +160,14 @@ def read_results(
     project: str | Path | Project,
     *,
     images: Sequence[str] = (),
+    class_roles: ClassRoles = None,
     save: bool = False,
     progress: Progress = silent,
 ) -> list[Outcome]:
-    work = sync_image if save else read_result
-    return list(for_each(open_project(project).select(images), work, "Reading verdicts", progress))
+    """The project remembers `class_roles`. Its images change only with `save`."""
+    project, work = open_project(project), sync_image if save else read_result
+    remember(project.file.parent, {}, given_roles(class_roles))
+    return list(for_each(project.select(images), work, "Reading verdicts", progress))
 
 
 def with_whole_cases(outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -131,14 +131,15 @@ def count(project: Path, as_json: bool, out: Path | None, **given: Any) -> None:
 
 @group.command()
 @_project
+@class_options
 @_tables
 @click.option("--save", is_flag=True, help="Also store each result, and redraw its hotspot.")
-def summary(project: Path, out: Path | None, save: bool, as_json: bool) -> None:
+def summary(project: Path, out: Path | None, as_json: bool, **given: Any) -> None:
     """Read the verdicts back, and give the counts by slide and by case."""
     from mitocount_bridge.projects import read_results
 
     with progress_bar() as progress:
-        outcomes = read_results(project, save=save, progress=progress)
+        outcomes = read_results(project, progress=progress, **given)
     _show(project, outcomes, out, as_json)
 
 
