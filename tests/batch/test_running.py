@@ -9,6 +9,7 @@ from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
 from mitocount.base.errors import MitocountError
 from mitocount.detection.detector import Detector
+from mitocount.slides.pyramid import write_image
 from mitocount.survival import Plan, read_cohort
 from mitocount_bridge.batch import work
 
@@ -97,6 +98,24 @@ def test_each_tumour_of_a_slide_is_counted_and_the_case_takes_the_highest(run, t
     done = run(manifest(tmp_path, "slide,case,outline\na.tif,1,low.geojson\na.tif,1,top.geojson\n"))
     assert [row["count"] for row in rows_of(done.slide_table, "slide").values()] == ["2", "10"]
     assert rows_of(done.case_table, "case")["1"]["highest_slide"] == "a.tif (top.geojson)"
+
+
+def test_a_cases_report_follows_when_a_slide_leaves_it(run, tmp_path):
+    dot_slide(tmp_path / "high.tif", 17), dot_slide(tmp_path / "low.tif", 3)
+    for rows, has_high in (("high.tif,P1\nlow.tif,P1", True), ("low.tif,P1", False)):
+        run(manifest(tmp_path, f"slide,case\n{rows}"))
+        assert ("high.tif" in (tmp_path / "out/cases/case-P1.html").read_text("utf-8")) == has_high
+
+
+def test_a_small_piece_that_is_denser_than_the_hotspot_is_named(run, tmp_path):
+    whole, small = (np.asarray(Image.open(dot_slide(tmp_path / f"{dots}.tif", dots))) for dots in (12, 10))
+    pixels = np.full((256, 900, 3), 245, np.uint8)
+    pixels[:, :256], pixels[20:130, 680:] = whole, small[20:130, :220]
+    (tmp_path / "s").mkdir()
+    write_image(tmp_path / "s" / "a.tif", pixels, 0.5)
+    row = rows_of(run(tmp_path / "s").slide_table, "slide")["a.tif"]
+    assert (row["count"], row["denser_count"]) == ("12", "10")
+    assert float(row["denser_mm2"]) == pytest.approx(0.006, rel=0.2)
 
 
 def test_only_what_changed_is_done_again(run, tmp_path, detected):

@@ -48,6 +48,14 @@ def test_with_a_folder_of_outlines_a_slide_needs_exactly_one(tmp_path):
     assert "c.geojson, c.xml" in str(c.fault)
 
 
+@pytest.mark.parametrize("folder", ["s", "o"])
+def test_two_scans_of_one_name_never_share_an_outline(tmp_path, folder):
+    touch(tmp_path, "s/a.ndpi", "s/a.svs", "s/b.ndpi", "s/b.svs", f"{folder}/a.xml", f"{folder}/b.svs.xml")
+    jobs = jobs_of(tmp_path / "s", tmp_path / "o" if folder == "o" else None)
+    assert [job.name for job in jobs if not job.fault] == ["b.svs"]
+    assert "a.xml may be the outline of any of a.ndpi" in str(jobs[0].fault)
+
+
 def test_slides_never_share_a_case_or_a_folder_by_their_names(tmp_path):
     named = {"P1_a.svs": None, "P1_b.svs": None, "x.svs": None, "2/x.svs": None, "7.svs": None, "../y": "7"}
     jobs = [SlideJob(name, tmp_path, case) for name, case in named.items()]

@@ -1,6 +1,6 @@
 """Giving each slide the outline that bears its name, beside it or in a folder of outlines."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 from mitocount.annotations.beside import Outlines, is_outline
 from mitocount.annotations.images import image_key, image_stem
 from mitocount.base.errors import MitocountError
+from mitocount.base.text import listed
 from mitocount_bridge.batch.jobs import SlideJob
 from mitocount_bridge.projects.cohort import named_by
 
@@ -31,7 +32,7 @@ def with_outlines_beside(jobs: list[SlideJob], all_tumor: bool) -> tuple[list[Sl
         job.slide.parent for job in filled if not (job.outline or job.fault) and job.slide.exists()
     )
     taken.update(job.outline for job in filled if isinstance(job.outline, Path))
-    return filled, [
+    return _unless_shared(jobs, filled), [
         each for folder in bare for each in files_in(folder) if is_outline(each) and each not in taken
     ]
 
@@ -65,7 +66,27 @@ def with_outlines_in(jobs: list[SlideJob], root: Path, outlines: Path) -> list[S
             filled.append(job if job.outline else replace(job, outline=outline_of(job)))
         except MitocountError as error:
             filled.append(replace(job, fault=error))
-    return filled
+    return _unless_shared(jobs, filled)
+
+
+def _unless_shared(before: list[SlideJob], after: list[SlideJob]) -> list[SlideJob]:
+    """A1.svs and A1.ndpi may be two scans, and an outline was drawn on one. A1.svs.xml says on which."""
+    found = {job.name: job for was, job in zip(before, after, strict=True) if job.outline and not was.outline}
+    takers = defaultdict(list)
+    for job in found.values():
+        takers[job.outline].append(job.slide.name)
+
+    def checked(job: SlideJob) -> SlideJob:
+        if job.name not in found or not isinstance(job.outline, Path):
+            return job
+        names = takers[job.outline]
+        if len(set(names)) == 1 or job.outline.name.casefold().startswith(f"{job.slide.name.casefold()}."):
+            return job
+        cause = f"{job.outline.name} may be the outline of any of {listed(names)}"
+        remedy = "Give the slides different names, or list each with its outline in a manifest"
+        return replace(job, fault=MitocountError(job.name, cause, remedy))
+
+    return list(map(checked, after))
 
 
 def _files_in(folder: Path) -> list[Path]:

@@ -79,6 +79,8 @@ def notes_on(slides: Sequence[Counted]) -> list[str]:
         lines.append(f"No tumour outline, so all tissue was counted: {listed(bare)}")
         if any(entries[name].brief.withheld == "no_outline" for name in bare):
             lines.append("Without an outline, a score needs a review or --all-tumor.")
+    if denser := [name for name, each in entries.items() if each.denser_count]:
+        lines.append(f"A piece that is too small to count is denser than the hotspot: {listed(denser)}")
     whole = [
         members for members in by_case(slides).values() if len(members) > 1 and all(e.entry for e in members)
     ]

@@ -34,15 +34,15 @@ def write_cohort(
     spellings = Counter(map(str.casefold, cases))  # a and A are one file on Windows
     for case, members in cases.items():
         own = {each.name: each.folder / REPORT_FILE for each in members if has_reports and each.entry}
-        if has_reports and len(members) == 1:
+        report = Path(CASES_FOLDER, f"{file_name(f'case-{case}', spellings[case.casefold()] > 1)}.html")
+        # A report from when the case had more slides must not go on giving their count.
+        if has_reports and len(members) == 1 and not (folder / report).exists():
             reports.update(zip([case], own.values(), strict=False))
             continue
-        reports[case] = Path(
-            CASES_FOLDER, f"{file_name(f'case-{case}', spellings[case.casefold()] > 1)}.html"
-        )
+        reports[case] = report
         listed = [CaseSlide(name=e.name, case=case, brief=e.entry and e.entry.brief) for e in members]
         links = {name: f"../{path.as_posix()}" for name, path in own.items()}
-        files[folder / reports[case]] = case_report(listed, links=links)
+        files[folder / report] = case_report(listed, links=links)
     texts = slide_table(slides, methods), case_table(slides, methods, reports)
     write_files(files | dict(zip(tables, texts, strict=True)))
     return tables

@@ -24,6 +24,8 @@ class Entry(Record):
     region_mm2: float
     all_tumor: bool
     mpp: float
+    denser_count: int | None = None  # of a piece that is denser than the hotspot, and too small to be it
+    denser_mm2: float | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ def entry_of(result: Result, name: str, methods: Sequence[Method] = ()) -> Entry
         region_mm2=result.region.area_mm2,
         all_tumor=result.all_tumor,
         mpp=round(float(result.pixel_size.um.mean()), 6),
+        denser_count=result.denser_piece.count if result.denser_piece else None,
+        denser_mm2=result.denser_piece.area_mm2 if result.denser_piece else None,
     )
 
 

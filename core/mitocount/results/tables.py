@@ -17,7 +17,8 @@ _COUNTED = ("count", "at_least", "score", "area_mm2", "full_area", "withheld", "
 _FOUND = ("atypical", "unsure", "detector_count")
 _READ = ("reader", "signed_on", "amendments", "second_reader", "second_count", "second_score")
 _MADE_WITH = ("method", "model", "scheme", "scheme_area_mm2", "format_version")
-_OF_SLIDES = ("region", "region_mm2", "mpp", "folder", "error")
+_OF_TISSUE = ("region", "region_mm2", "denser_count", "denser_mm2", "mpp")
+_OF_SLIDES = (*_OF_TISSUE, "folder", "error")
 _OF_CASES = ("slides", "failed", "uncounted", "highest_slide", "report", "error")
 
 Row = dict[str, object]
@@ -29,7 +30,7 @@ def slide_row(slide: Counted, methods: Sequence[str] = ()) -> Row:
         return row | _without_count("not counted", methods)
     if (entry := slide.entry) is None:
         return row | _without_count("failed", methods) | {"error": str(slide.outcome)}
-    where = {name: getattr(entry, name) for name in ("region", "region_mm2", "mpp")}
+    where = {name: getattr(entry, name) for name in _OF_TISSUE}
     return row | _counts([entry], methods) | where | {"folder": slide.folder.as_posix()}
 
 
