@@ -8,6 +8,7 @@ from mitocount.base.errors import MitocountError
 from mitocount.base.frames import MppRule, PixelSize
 from mitocount.base.progress import Progress, silent
 from mitocount.detection.detector import Detector, load_detector
+from mitocount.detection.given import with_given
 from mitocount.detection.scanning import extend_scan, start_scan
 from mitocount.figures.figure import Figure
 from mitocount.figures.scan import Scan
@@ -74,7 +75,7 @@ def count_source(
     region_px = tumor_tissue(source.name, scan.tissue_px, chosen.outline)
     scan = extend_scan(scan, source, detector, region_px, progress)
     if given is not None:
-        scan = scan.with_figures(list(given))
+        scan = with_given(scan, given)
     scanned(with_work_of(scan.with_figures(()), scan))
     return recounted(scan, wishes, earlier)
 

@@ -60,6 +60,16 @@ def test_a_review_never_passes_to_another_slide_of_that_name_and_size(cli, drawn
     assert (tmp_path / "result.json").read_bytes() == before
 
 
+def test_a_verdict_can_be_taken_back_but_not_lost(drawn, tmp_path):
+    result = mitocount.count(drawn.slide)
+    judged = mitocount.apply_verdicts(result, {result.figures[0].id: "rejected"})
+    mitocount.save(judged, drawn.slide, tmp_path)
+    with pytest.raises(mitocount.MitocountError, match="verdicts that the new result lacks"):
+        mitocount.save(result, drawn.slide, tmp_path)
+    mitocount.save(mitocount.apply_verdicts(judged, {result.figures[0].id: None}), drawn.slide, tmp_path)
+    assert not Result.load(tmp_path / "result.json").holds_peoples_work
+
+
 def test_a_signed_count_changes_only_by_amendment(cli, drawn, tmp_path):
     result = mitocount.count(drawn.slide, tumor=drawn.tumor)
     result = mitocount.apply_verdicts(result, {each.id: "confirmed" for each in result.figures})
@@ -185,6 +195,8 @@ def test_another_tools_points_are_counted_reviewed_and_kept(cli, drawn, tmp_path
     assert cli(*count, "--figures", points, "--min-score", 0.5).json["status"] == "reviewed"
     assert cli(*count, "--scheme", "gist", "--amend").json["count"] == 3
     assert Result.load(tmp_path / "result.json").model.name == "points-of-theirs"
+    points.write_text("x,y\n9,7\n11,8\n")
+    assert "2 of the 2 given points lie on glass" in cli(*count, "--figures", points).err
     assert "Give --figures too" in cli(*count, "--min-score", 0.5).err
 
 

@@ -8,15 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import shapely
 
 from mitocount import MitocountError, Result
 from mitocount.annotations.formats import read_annotations
+from mitocount.annotations.model import Annotation
 from mitocount.datasets.dataset import read_dataset
 from mitocount.models.architectures import ARCHITECTURES
 from mitocount.models.folder import load_model
 from mitocount.results.objects import result_objects
 from mitocount.results.wording import count_text
 from mitocount.review.sync import sync
+from mitocount.review.verdicts import added_figure
 from mitocount_server.database import Database
 from mitocount_server.jobs import Jobs
 
@@ -54,6 +57,14 @@ def test_what_was_signed_with_unsure_as_a_rejection_stays_signed():
     result = Result.load(ONE / "amended.json")
     objects = [replace(e, label="Unsure") if e.label == "Not mitosis" else e for e in result_objects(result)]
     assert sync(result, objects).result == result
+
+
+def test_an_atypical_point_of_the_users_own_was_signed_as_a_mitosis():
+    result = Result.load(ONE / "amended.json")
+    own = added_figure(2000, 2000).but(origin="annotation")
+    result = result.but(figures=(*result.figures, own))
+    point = Annotation(shapely.Point(2000, 2000), label="Mitosis: Atypical")
+    assert sync(result, [*result_objects(result), point]).result == result
 
 
 def test_the_qupath_objects():

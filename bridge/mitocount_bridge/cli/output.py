@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,17 @@ from mitocount.base.progress import Progress
 
 def answer(as_json: bool, data: Mapping[str, Any], text: str) -> None:
     click.echo(json.dumps(data, allow_nan=False) if as_json else text)
+
+
+@contextmanager
+def notes_on_points() -> Iterator[list[str]]:
+    """What the readers said of points that they left out or doubted. It is filled when the block ends."""
+    from mitocount.scoring.points import UncountedWarning
+
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True, action="always", category=UncountedWarning) as warned:
+        yield notes
+    notes += [str(each.message) for each in warned if each.category is UncountedWarning]
 
 
 @contextmanager

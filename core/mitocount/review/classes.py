@@ -67,8 +67,6 @@ def with_classes(result: Result, shown_figures: Sequence[Annotation], drawn_from
     """Only a class that was changed since it was drawn is a verdict, and a later one in `result` stands."""
     figures = {each.id: each for each in result.all_figures if each.origin != "annotation"}
     drawn = {each.id: each for each in drawn_from.all_figures}
-    # Format 1 took Unsure for a rejection, and what was signed then must still open.
-    unsure_rejected = result.is_signed and result.paging is None
     judged: list[Figure] = []
     added: list[Figure] = []
     for shown in shown_figures:
@@ -78,7 +76,7 @@ def with_classes(result: Result, shown_figures: Sequence[Annotation], drawn_from
         was = before.verdict if before else None
         if known:
             is_later = known.verdict != was and (known.verdict is not None or verdict == was)
-            if is_later or (unsure_rejected and (was, verdict) == ("rejected", "unsure")):
+            if is_later or (result.is_signed_in_format_1 and (was, verdict) == ("rejected", "unsure")):
                 continue
             if shown.label and (verdict, own := _own_class(shown, verdict)) != (
                 known.verdict,
@@ -120,19 +118,16 @@ def _check_same_cells(result: Result, strangers: Sequence[Annotation]) -> None:
         raise OtherSlideError(result.slide.name, cause, "Delete those objects, or move them to their slide")
 
 
-def with_own_points(
-    scan: Scan,
-    objects: Sequence[Annotation],
-) -> Scan:
+def with_own_points(scan: Scan, objects: Sequence[Annotation], reading: Result) -> Scan:
     """Mitoses that the user marked with QuPath's own tools."""
     own = [each for each in objects if MARK not in each.metadata]
     for label in sorted({each.label or "" for each in own if not each.is_area}):
         _verdict_of(label)
-    width, height = scan.slide.size_px
+    (width, height), has_kinds = scan.slide.size_px, not reading.is_signed_in_format_1
     points = [
         added_figure(round(point.geometry.x, 1), round(point.geometry.y, 1)).but(
             origin="annotation",
-            verdict="atypical" if meaning(point.label or "") == "atypical" else "confirmed",
+            verdict="atypical" if has_kinds and meaning(point.label or "") == "atypical" else "confirmed",
         )
         for point in as_points(each for each in own if each.kind == "annotation")
         if is_mitosis(point) and 0 <= point.geometry.x <= width and 0 <= point.geometry.y <= height

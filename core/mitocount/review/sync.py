@@ -61,8 +61,8 @@ def sync(
         with validating("the objects"):
             scan = with_classes(reading, shown, (drawn_from or result).in_hand)
             if not result.blind:
-                scan = with_own_points(scan, objects)
-            elif change_from(result, with_own_points(result, objects), Choices.of(result)):
+                scan = with_own_points(scan, objects, reading)
+            elif change_from(result, with_own_points(result, objects, result), Choices.of(result)):
                 cause = "points drawn with QuPath's tools belong to the first reading, which is signed"
                 raise MitocountError(result.slide.name, cause, "Delete them, and add mitoses in the review")
         outline = outline_now(reading.region.outline, objects, class_roles)

@@ -1,5 +1,6 @@
 """Counting slides, and detecting figures."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,8 @@ import click
 
 from mitocount_bridge.cli import options
 from mitocount_bridge.cli.classes import tumor_options
-from mitocount_bridge.cli.output import answer, progress_bar
+from mitocount_bridge.cli.commands.annotations import with_notes
+from mitocount_bridge.cli.output import answer, notes_on_points, progress_bar
 
 if TYPE_CHECKING:
     from mitocount.results.result import Result
@@ -49,7 +51,7 @@ def count(
     import mitocount
 
     out = out or Path(f"{slide.stem}-mitocount")
-    with progress_bar() as progress:
+    with progress_bar() as progress, notes_on_points() as notes:
         if server is None:
             result = mitocount.count(slide, out=out, device=device, progress=progress, **settings)
         else:
@@ -57,7 +59,7 @@ def count(
 
             with Client(server) as client:
                 result = client.count(slide, out=out, send=send, progress=progress, **settings)
-    _show(result, out, as_json)
+    _show(result, out, as_json, notes)
 
 
 @click.command()
@@ -75,7 +77,7 @@ def demo(out: Path, as_json: bool) -> None:
     _show(result, out, as_json)
 
 
-def _show(result: "Result", out: Path, as_json: bool) -> None:
+def _show(result: "Result", out: Path, as_json: bool, notes: Sequence[str] = ()) -> None:
     from mitocount.results.folder import REPORT_FILE
     from mitocount.results.wording import summary
 
@@ -93,8 +95,8 @@ def _show(result: "Result", out: Path, as_json: bool) -> None:
         "status",
     }
     data = result.model_dump(mode="json", include=keys)
-    data |= {"scheme": result.scheme.name, "method": result.hotspot.method, "out": str(out)}
-    answer(as_json, data, f"{summary(result)}\nReport: {out / REPORT_FILE}")
+    data |= {"scheme": result.scheme.name, "method": result.hotspot.method, "out": str(out), "notes": notes}
+    answer(as_json, data, with_notes(f"{summary(result)}\nReport: {out / REPORT_FILE}", notes))
 
 
 @click.command()
