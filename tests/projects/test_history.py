@@ -233,7 +233,9 @@ def test_a_verdict_can_be_taken_back(signed, count):
     reclass(image, {1: unjudged})
     result = read_results(signed, save=True)[0].result
     with image.edit() as data:
-        result = write_result(data, result, verdicts={next(e.id for e in result.figures if e.verdict): None})
+        result = mitocount.apply_verdicts(result, {next(e.id for e in result.figures if e.verdict): None})
+        write_result(data, result)
+    result = read_result(image)
     assert (sum(not each.verdict for each in result.figures), result.earlier_submissions[0].count) == (3, 11)
 
 

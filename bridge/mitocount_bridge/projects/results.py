@@ -44,7 +44,7 @@ def write_result(data: ImageData, result: Result, **judgement: object) -> Result
     """Store the result, with any verdicts given in QuPath meanwhile, and bring the objects into step.
 
     Where both judged a figure, the result's verdict stands. `judgement` takes the keys of a `Judgement`,
-    such as `submit_as`, `comment`, `amend`, and `verdicts` to take one back.
+    such as `submit_as`, `comment` and `amend`.
     """
     with validating("the review"):
         step = Judgement.model_validate(judgement)
@@ -53,16 +53,17 @@ def write_result(data: ImageData, result: Result, **judgement: object) -> Result
         # The classes are verdicts too, and must not pass to another slide's figures.
         judged = sync(stored, objects, Judgement(outline=stored.region.outline)).result
         of_this_slide(result.slide.name, judged, is_same=False)
+    decided = {each.id for each in result.in_hand.all_figures if each.verdict or each.taken_back}
     changes = sync(
         result.but(trial=False) if step.amend else result,
         objects,
         step,
         # QuPath may have stored its verdicts since the result was read. They are new to it all the same.
-        drawn_from=stored and _without_verdicts(stored, _judged(stored) - _judged(result)),
+        drawn_from=stored and _without_verdicts(stored, _judged(stored) - decided),
         class_roles=roles_for(result, data.class_roles),
     )
     if stored and not changes.result.trial:
-        told = {each.id for each in objects if each.label} | step.verdicts.keys()
+        told = {each.id for each in objects if each.label}  # a class can take a verdict back too
         if taken_back := (_judged(stored) - _judged(changes.result)) & told:
             stored = _without_verdicts(stored if stored.blind else reopened(stored), taken_back)
     check_replaces(result.slide.name, stored, changes.result)
