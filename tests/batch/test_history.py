@@ -12,6 +12,7 @@ from batch_support import dot_model, dot_slide, judged, rows_of, small_scheme
 from mitocount.annotations.geojson import format_geojson
 from mitocount.annotations.model import Annotation
 from mitocount.results.history import OtherSlideError, SignedError
+from mitocount_bridge.projects.summary import notes_on
 
 
 def outline(slide, *box):
@@ -102,6 +103,33 @@ def test_a_replaced_slide_never_passes_for_the_signed_one(run, signed, tmp_path)
     done = run(slide.parent)
     assert (done.skipped, rows_of(done.case_table, "case")["a"]["reader"]) == (1, "First")
     assert contents(folder) == before
+
+
+def test_a_review_follows_its_slide_and_outline_to_another_name(run, signed, tmp_path):
+    slide, folder = signed
+    report, moved = (folder / "report-signed-1.html").read_bytes(), slide.rename(tmp_path / "z.tif")
+    slide.with_suffix(".geojson").rename(tmp_path / "whole.geojson")
+    outline(moved, 0, 0, 256, 75)
+    dot_slide(tmp_path / "other.tif", 12, seed=1)
+    manifest = tmp_path / "m.csv"
+    manifest.write_text("slide,outline\nother.tif,whole.geojson\nz.tif,z.geojson\n")
+    done = run(manifest)
+    assert [row["reader"] for row in rows_of(done.slide_table, "slide").values()] == ["", ""]
+    assert done.notes[0].endswith("slides/a.tif")
+    manifest.write_text(manifest.read_text() + "z.tif,whole.geojson\n")
+    done = run(manifest)
+    row = rows_of(done.slide_table, "slide")["z.tif (whole.geojson)"]
+    assert (row["count"], row["reader"], done.notes) == ("10", "First", [])
+    assert (tmp_path / "out" / row["folder"] / "report-signed-1.html").read_bytes() == report
+
+
+def test_a_slide_that_was_signed_under_another_case_is_named(run, tmp_path):
+    slide, folder = dot_slide(tmp_path / "s" / "a.tif", 3), tmp_path / "out" / "slides" / "a.tif"
+    run(slide.parent, cases={"a": "P1"})
+    mitocount.save(mitocount.submit(judged(stored(folder)), "First"), slide, folder)
+    for case, is_named in (("p1", False), ("P2", True)):
+        notes = notes_on(run(slide.parent, cases={"a": case}).slides)
+        assert any("under another case" in note for note in notes) == is_named
 
 
 def test_what_is_not_given_stays_and_a_new_slide_takes_its_cases_scheme(run, tmp_path):

@@ -9,6 +9,7 @@ from mitocount.annotations.roles import Role
 from mitocount.base.documents import Record
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import MppRule, PixelSize
+from mitocount.figures.scan import SlideInfo
 from mitocount.hotspots.settings import Method
 from mitocount.results.recounting import Wishes
 from mitocount.scoring.schemes import Scheme
@@ -64,3 +65,4 @@ class Setup:
     out: Path
     model: str | Path | None  # the bundled one by its name, as each worker has it in a place of its own
     device: str | None
+    unclaimed: tuple[tuple[Path, SlideInfo], ...] = ()  # reviews in `out` under names that no job has

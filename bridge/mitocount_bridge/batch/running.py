@@ -13,6 +13,7 @@ from mitocount.base.documents import validating
 from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
 from mitocount.base.progress import Progress, silent
+from mitocount.base.text import listed
 from mitocount.models.folder import BUNDLED_NAME, Model, installed_models, load_model
 from mitocount.results.entries import Counted
 from mitocount.results.folder import stored_in
@@ -20,6 +21,7 @@ from mitocount.results.recounting import Wishes, choices
 from mitocount.results.result import VERSION
 from mitocount.results.tables import check_replaceable
 from mitocount_bridge.batch.jobs import SLIDES_FOLDER, CohortSettings, Setup, SlideJob
+from mitocount_bridge.batch.moved import unclaimed_reviews
 from mitocount_bridge.batch.receipts import Receipt, inputs_of, stored_receipt, vouches
 from mitocount_bridge.batch.sources import Given, case_ids, read_jobs
 from mitocount_bridge.projects.cases import Cases
@@ -79,7 +81,6 @@ def run_batch(
             methods=tuple(dict.fromkeys(methods)),
             class_roles=given_roles(class_roles, tumor_classes),
         )
-    setup = Setup(settings, out, place if model else None, device)
     for name in TABLES:
         check_replaceable(out / name)
     pixel_size = None if mpp is None else PixelSize.given(mpp)
@@ -89,7 +90,8 @@ def run_batch(
     jobs, notes = read_jobs(Path(source), out, given, progress)
 
     with _alone_in(out):
-        last = {}
+        unclaimed, last = tuple(unclaimed_reviews(jobs, out)), {}
+        setup = Setup(settings, out, place if model else None, device, unclaimed)
         for done, job in enumerate(jobs):
             progress("Looking for earlier results", done, len(jobs))
             if (receipt := stored_receipt(job.folder(out))) and vouches(receipt, job.folder(out)):
@@ -114,6 +116,10 @@ def run_batch(
             entry = outcome.entry if isinstance(outcome, Receipt) else outcome
             slides.append(Counted(job.name, case, job.folder(Path()), entry))
         tables = write_cohort(slides, out, settings.methods, has_reports=True)
+    if left_over := [f"{SLIDES_FOLDER}/{folder.name}" for folder, _ in unclaimed if folder.exists()]:
+        notes.append(
+            f"Reviews of no slide and outline of this batch, so not in its tables: {listed(left_over)}"
+        )
     return Batch(slides, jobs, skipped, notes, *tables)
 
 

@@ -14,9 +14,10 @@ from mitocount.report.slide_report import slide_report
 from mitocount.results.entries import entry_of
 from mitocount.results.folder import RESULT_FILE, stored_in, write_result
 from mitocount.results.history import check_replaces, locked
-from mitocount.results.recounting import Wishes, choices
+from mitocount.results.recounting import Wishes
 from mitocount.results.result import VERSION, Result, Submission
 from mitocount_bridge.batch.jobs import SLIDES_FOLDER, Setup, SlideJob, sha256
+from mitocount_bridge.batch.moved import claim_review, has_outline
 from mitocount_bridge.batch.receipts import RECEIPT_FILE, Receipt, inputs_of, stored_receipt, vouches
 from mitocount_bridge.projects.results import roles_for
 
@@ -25,6 +26,7 @@ def count_job(job: SlideJob, setup: Setup) -> Receipt | MitocountError:
     """A fault is returned, as Dask would log a raised one with its traceback."""
     try:
         _check_worker(setup)
+        claim_review(job, setup)
         return _count(job, setup)
     except MitocountError as error:
         return error
@@ -62,8 +64,10 @@ def _count(job: SlideJob, setup: Setup) -> Receipt:
             detector_for=lambda name: load_detector(setup.model or name, setup.device),
         )
         # A reviewer may have redrawn the outline that an unchanged file gave.
-        if result.is_signed and not (last and last.inputs.outline_sha256 == inputs.outline_sha256):
-            _check_outline(result, wishes, job)
+        is_as_before = last and last.inputs.outline_sha256 == inputs.outline_sha256
+        if result.is_signed and not (is_as_before or has_outline(result, wishes)):
+            given_as = job.outline.name if isinstance(job.outline, Path) else "this"
+            raise locked(result, f"{given_as} is not the outline that was signed")
         text = result.model_dump_json()
         if not (last and last.result_sha256 == sha256(text) and vouches(last, folder)):
             if is_copy and vouches(last, folder):
@@ -81,11 +85,3 @@ def _count(job: SlideJob, setup: Setup) -> Receipt:
 
 def _signed(result: Result) -> set[Submission]:
     return {each.submission for each in (*result.signed_versions, *result.second_readings) if each.submission}
-
-
-def _check_outline(signed: Result, wishes: Wishes, job: SlideJob) -> None:
-    """Its count would pass for that of the new outline."""
-    was, now = signed.region.outline, choices(wishes, signed).outline
-    if (was and was.polygon_px) != (now and now.polygon_px):
-        given_as = job.outline.name if isinstance(job.outline, Path) else "this"
-        raise locked(signed, f"{given_as} is not the outline that was signed")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mitocount.base.text import aligned, listed
+from mitocount.base.text import aligned, case_key, listed
 from mitocount.results import tables
 from mitocount.results.cases import Case, case_of
 from mitocount.results.entries import Counted, by_case
@@ -81,6 +81,9 @@ def notes_on(slides: Sequence[Counted]) -> list[str]:
             lines.append("Without an outline, a score needs a review or --all-tumor.")
     if denser := [name for name, each in entries.items() if each.denser_count]:
         lines.append(f"A piece that is too small to count is denser than the hotspot: {listed(denser)}")
+    signed_as = {name: each.brief.case for name, each in entries.items() if each.brief.submission}
+    if refiled := [e.name for e in slides if case_key(signed_as.get(e.name) or e.case) != case_key(e.case)]:
+        lines.append(f"Signed under another case, which their reports still name: {listed(refiled)}")
     whole = [
         members for members in by_case(slides).values() if len(members) > 1 and all(e.entry for e in members)
     ]
