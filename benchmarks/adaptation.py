@@ -3,8 +3,8 @@
 python benchmarks/adaptation.py WORK [MODEL]
 
 The laboratory is made of sources that the bundled model was not trained on: mitoses of TUPAC16's later cases,
-set into breast tumour from four TCGA sites. Half of the cases of each make the reviewed slides, and the other
-half the slides that are scored. It is tried as scanned, and as a softer scanner with another stain shows it.
+set into breast tumour from four TCGA sites. No two of its twenty slides share a case. Ten are reviewed and
+ten are scored. It is tried as scanned, and as a softer scanner with another stain shows it.
 """
 
 import os
@@ -38,27 +38,33 @@ from mitocount.results.paging import next_page
 from mitocount.slides.opening import open_slide
 from mitocount.slides.pyramid import write_image
 
-MPP, FRAME_PX, FRAMES, SLIDES = 0.5, 480, (8, 6), 10
-LARGE_UM, REPEATS = 7000, 10
+MPP, FRAME_PX, FRAMES, SLIDES = 0.5, 480, (6, 6), 10
+LARGE_UM, REPEATS = 7000, 12
+MEAN_PER_MM2, SPREAD = 20, 0.7  # of mitoses, which are log-normal between slides
 HELD_OUT = re.compile(r"TCGA-(?:A7|OL|S3|PE)-|tupac-(?:2[4-9]|[3-7]\d)")
 
 
-def halves():
-    """For each half: frames with the places that may be mitoses, and crops with one mitosis in the middle."""
+def sources():
+    """For each slide: frames with the places that may be mitoses, and crops with a mitosis in the middle."""
     doubtful = pd.read_csv(Path(__file__).parents[1] / "training/model_labels.csv").query("label == 'unsure'")
     marked = pd.read_csv(DATA / "tissue/points.csv").file.value_counts()
-    found = [([], []), ([], [])]
+    found = [([], []) for _ in range(2 * SLIDES)]
     for folder, kind in (("tissue-tcga", 0), ("tissue", 1)):
         images = pd.read_csv(DATA / folder / "images.csv")
-        for number, (_, case) in enumerate(images[images.case.str.match(HELD_OUT)].groupby("case")):
+        usable = (
+            images.width.ge(FRAME_PX) & images.height.ge(FRAME_PX)
+            if kind == 0
+            else images.file.map(marked).eq(1)
+        )
+        for number, (_, case) in enumerate(images[usable & images.case.str.match(HELD_OUT)].groupby("case")):
             for file in case.file:
                 image = Image.open(DATA / folder / file)
-                if kind == 0 and min(image.size) >= FRAME_PX:
+                if kind == 0:
                     places = doubtful[doubtful.file == file][["x", "y"]].to_numpy(float)
                     frame = np.asarray(image)[:FRAME_PX, :FRAME_PX]
-                    found[number % 2][0].append((frame, places[(places < FRAME_PX).all(1)]))
-                elif kind == 1 and marked[file] == 1:
-                    found[number % 2][1].append(np.asarray(image.reduce(2)))
+                    found[number % len(found)][0].append((frame, places[(places < FRAME_PX).all(1)]))
+                else:
+                    found[number % len(found)][1].append(np.asarray(image.reduce(2)))
     return found
 
 
@@ -84,7 +90,7 @@ def mosaic(frames, crops, rng):
 
 
 def mitoses_in(mm2, rng):
-    return rng.poisson(mm2 * rng.lognormal(np.log(8), 0.7))
+    return rng.poisson(mm2 * MEAN_PER_MM2 * rng.lognormal(-(SPREAD**2) / 2, SPREAD))
 
 
 def other_scanner(pixels):
@@ -111,12 +117,14 @@ def signed(result, verdicts):
 
 
 def on_pixels(work, model, scan):
-    """The whole path. It gives a result, and each half's confidences of mitoses and of other cells."""
+    """The whole path. It gives a result, and each slide's confidences of mitoses and of other cells."""
     rng, reviews, pools = np.random.default_rng(0), [], []
-    for half, folder in zip(halves(), (work / "reviewed", work / "scored"), strict=True):
+    for half, folder in zip(
+        (sources()[::2], sources()[1::2]), (work / "reviewed", work / "scored"), strict=True
+    ):
         folder.mkdir(parents=True, exist_ok=True)
         for number in range(SLIDES):
-            pixels, mitoses, unsure = mosaic(*half, rng)
+            pixels, mitoses, unsure = mosaic(*half[number], rng)
             write_image(slide := folder / f"S-{number}.tif", scan(pixels), MPP)
             rows = [(*xy, "mitosis") for xy in mitoses] + [(*xy, "unsure") for xy in unsure]
             pd.DataFrame(rows, columns=["x", "y", "label"]).to_csv(slide.with_suffix(".csv"), index=False)
@@ -134,14 +142,16 @@ def on_pixels(work, model, scan):
         (each.view.scores[each.ranked], each.view.scores[~each.ranked], len(each.view.truth))
         for each in found.first.matched
     ]
-    return reviews[0].result, [pooled(each, found.first.area_mm2) for each in (pools, scored)]
+    # A mitosis that was not offered has the confidence 0.
+    mm2 = found.first.area_mm2 / SLIDES
+    return reviews[0].result, [
+        (np.pad(true, (0, n - len(true))), false, mm2) for true, false, n in pools + scored
+    ]
 
 
-def pooled(slides, mm2):
-    """A mitosis that was not offered has the confidence 0."""
-    true, false, numbers = zip(*slides, strict=True)
-    true, false = np.concatenate(true), np.concatenate(false)
-    return np.pad(true, (0, sum(numbers) - len(true))), false, mm2
+def pooled(pools):
+    true, false, areas = zip(*pools, strict=True)
+    return np.concatenate(true), np.concatenate(false), sum(areas)
 
 
 def large_review(template, pool, rng):
@@ -181,36 +191,38 @@ def large_review(template, pool, rng):
 
 def expected(config, pool):
     """F1 and the count's error, at the laboratory's mean density."""
-    (true, false, mm2), density = pool, 8 * np.exp(0.7**2 / 2)
+    true, false, mm2 = pool
     true, false = (
         sigmoid(config.correction.of(logit(each))) >= config.mitosis_threshold for each in (true, false)
     )
-    calls = true.mean() + false.sum() / mm2 / density
+    calls = true.mean() + false.sum() / mm2 / MEAN_PER_MM2
     return 2 * true.mean() / (1 + calls), calls - 1
 
 
 def on_large_slides(template, model, pools):
     """Confidences are drawn from those of the pixels, so the last layer has no part in this."""
     rng, before = np.random.default_rng(0), load_model(model).config
-    both = (*(np.concatenate([each[kind] for each in pools]) for kind in (0, 1)), 2 * pools[0][2])
     trials = {
-        "other cases": pools,
-        "other cases, halves swapped": pools[::-1],
-        "new slides of the same cases, which tests only the allowance for what reviews favour": (both, both),
+        "of other cases": False,
+        "all drawn from one pool, so that only the reviews' bias is left": True,
     }
-    for title, (learn, score) in trials.items():
-        names = [
-            adapt([large_review(template, learn, rng) for _ in range(SLIDES)], model=model).model
-            for _ in range(REPEATS)
-        ]
-        f1, error = np.transpose([expected(load_model(name or model).config, score) for name in names])
-        f1_before, error_before = expected(before, score)
-        met = (np.abs(error) <= 0.15) & (f1 >= f1_before)
+    for title, is_pooled in trials.items():
+        runs = []
+        for _ in range(REPEATS):
+            drawn = [pooled(pools) if is_pooled else pools[index] for index in rng.permutation(len(pools))]
+            name = adapt([large_review(template, each, rng) for each in drawn[:SLIDES]], model=model).model
+            rest = pooled(drawn[SLIDES:])
+            runs.append(
+                (bool(name), *expected(before, rest), *expected(load_model(name or model).config, rest))
+            )
+        installed, f1_before, error_before, f1, error = np.transpose(runs)
         print(
-            f"Large slides, {title}:\n"
-            f"  count {error_before:+.0%} and F1 {f1_before:.3f} before; count {error.min():+.0%} to "
-            f"{error.max():+.0%} and F1 {f1.min():.3f} to {f1.max():.3f} after. Of {REPEATS} runs, "
-            f"{sum(map(bool, names))} installed a model and {met.sum()} met the target."
+            f"Large slides {title}. Of {REPEATS} runs, {installed.sum():.0f} installed a model, "
+            f"{((abs(error) <= 0.15) & (f1 >= f1_before)).sum()} met the target, "
+            f"{(f1 < f1_before).sum()} lowered F1 (by {max(0, *f1_before - f1):.3f} at most).\n"
+            f"  Median error of the count {np.median(abs(error_before)):.0%} before and "
+            f"{np.median(abs(error)):.0%} after; median F1 {np.median(f1_before):.3f} and {np.median(f1):.3f}.",
+            flush=True,
         )
 
 

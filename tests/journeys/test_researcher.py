@@ -85,8 +85,8 @@ def test_a_dataset_is_refined_and_the_model_is_in_the_menu(qupath, cli, home, la
         said = qupath.with_menu(
             """
             def image = new MitoImage(client: new MitoClient(), imageData: qupath.lib.scripting.QP.currentImageData)
-            image.count(null, [model: image.client.about().get('models')*.asString.last()])
-            System.out.println('Counted with ' + image.result.get('model').get('name').asString)
+            image.count(null, [model: image.client.about().models.last()])
+            System.out.println('Counted with ' + image.result.model.name)
             """,
             *("--image", lab / "slides/S-0.tif"),
         )

@@ -48,7 +48,8 @@ def best_setting(chances: Chances, offered_share: float) -> Setting:
     calls, hits = (np.bincount(place, each).cumsum() for each in (weights, truth * weights))
     f1 = 2 * hits / (calls + mitoses)
     worth = f1 - _F1_A_COUNT * np.abs(calls / mitoses - 1)
-    best = np.where(f1 >= min(f1_now, f1.max()) - 1e-9, worth, -np.inf).argmax()
+    # Half of what F1 could gain is kept, since an estimate of no loss is a loss half of the time.
+    best = np.where(f1 >= min((f1_now + f1.max()) / 2, f1.max()) - 1e-9, worth, -np.inf).argmax()
     # Halfway to the next figure, since new slides' figures will fall in the gap.
     threshold = -steps[best : best + 2].mean()
     terms = np.column_stack([logits, np.ones(len(logits))])

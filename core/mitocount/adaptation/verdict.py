@@ -11,6 +11,7 @@ from mitocount.base.documents import Record
 
 LEAST_CASES, LEAST_MITOSES = 5, 30
 _SURE = 0.05  # the share of the draws that may speak against a gain
+_FAIRLY_SURE = 0.2  # and that may show a loss in the other measure
 _LEAST_CHANGED = 10  # verdicts, so that a gain never rests on estimates alone
 _LEAST_F1, _LEAST_COUNT = 0.02, 0.1  # smaller gains are not worth a change of model
 _LEAST_AUC = 0.6
@@ -72,7 +73,7 @@ def cases_to_prove(tried: HeldOut, cases: int) -> int | None:
     times = []
     for gain, least, other, slack in ((f1, _LEAST_F1, count, _LEAST_COUNT / 2), (count, _LEAST_COUNT, f1, 0)):
         low, middle = np.quantile(gain, (_SURE, 0.5))
-        if middle >= least and np.median(other) >= -slack:
+        if middle >= least and np.quantile(other, _FAIRLY_SURE) >= -slack:
             # An interval narrows with the root of the data.
             times.append(max(((middle - low) / middle) ** 2, _LEAST_CHANGED / max(tried.changed_verdicts, 1)))
     return None if not times or min(times) > _HOPELESS else max(0, math.ceil((min(times) - 1) * cases))

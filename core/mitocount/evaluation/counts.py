@@ -75,4 +75,4 @@ def _spearman(pairs: np.ndarray) -> float | None:
     if len(pairs) < _LEAST_SLIDES or not np.ptp(pairs, axis=0).all():
         return None
     ranks = [np.sort(each).searchsorted(each) + np.sort(each).searchsorted(each, "right") for each in pairs.T]
-    return float(np.corrcoef(np.array(ranks))[0, 1])
+    return float(np.ravel(np.corrcoef(ranks))[1])
