@@ -221,7 +221,8 @@ def on_large_slides(template, model, pools):
             f"{((abs(error) <= 0.15) & (f1 >= f1_before)).sum()} met the target, "
             f"{(f1 < f1_before).sum()} lowered F1 (by {max(0, *f1_before - f1):.3f} at most).\n"
             f"  Median error of the count {np.median(abs(error_before)):.0%} before and "
-            f"{np.median(abs(error)):.0%} after; median F1 {np.median(f1_before):.3f} and {np.median(f1):.3f}.",
+            f"{np.median(abs(error)):.0%} after;"
+            f" median F1 {np.median(f1_before):.3f} and {np.median(f1):.3f}.",
             flush=True,
         )
 

@@ -2,11 +2,10 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 
 import pytest
 
-from manual import follow
+from manual import commands
 from mitocount.datasets.dataset import read_samples
 from mitocount.demo import MPP, draw_tissue
 from mitocount.slides.pyramid import write_image
@@ -45,8 +44,16 @@ def lab(tmp_path):
 
 
 @pytest.fixture
-def step(lab):
-    return partial(follow, "docs/training.md", folder=lab)
+def step(cli, lab, monkeypatch):
+    monkeypatch.chdir(lab)
+
+    def run(start, *more):
+        (words,) = (each for each in commands("docs/training.md") if " ".join(each).startswith(start))
+        ran = cli(*words, *more)
+        assert ran.status == 0, ran.err
+        return ran.out
+
+    return run
 
 
 @pytest.fixture
@@ -56,7 +63,7 @@ def agreed(step):
     assert (first, second) == (both + SLIDES, both)
     step("merge")
     step("dataset slides/")
-    assert "Model trial" in step("train lab-data --start-from fast --out")
+    assert "Model trial" in step("train lab-data --start-from fast --out", "--epochs", 1, "--workers", 0)
     return both
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from mitocount.adaptation.evidence import Evidence
 from mitocount.models.peaks import sigmoid
 
-# The prior mean and spread of each term of `_terms`. Verdicts come from active places alone, and say little of
+# The prior mean and spread of each term of `_terms`. Verdicts come from active places, and say little of
 # quiet ones. There the odds are taken to fall with the density of mitoses, as among even false alarms.
 _PRIORS = np.array([(0, 3), (1, 0.7), (0, 0.4), (0, 0.5), (1, 0.25), (0.2, 0.4)])
 _SLIDE_SPREAD = 0.7
