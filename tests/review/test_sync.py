@@ -165,9 +165,9 @@ def test_verdicts_from_python_and_from_qupath_are_both_kept():
 
 def test_a_second_reader_sees_no_class_of_the_first_and_changes_none():
     result = result_of(cluster(9))
-    objects = classed(classed(result_objects(result), "Mitosis", 9), "Apoptosis", 1)
+    objects = classed(classed(result_objects(result), "Mitosis", 9), "Not mitosis", 1)
     first = sync(result, objects, submit_as="first")
-    objects = applied(objects, first)
+    objects = classed(applied(objects, first), "Apoptosis", 1)
     begun = sync(first.result, objects, Judgement(second_reading=True))
     assert sync(begun.result, objects).result == begun.result  # had QuPath failed to redraw
     blind = applied(objects, begun)

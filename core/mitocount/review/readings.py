@@ -1,6 +1,8 @@
 """Second readings: another person reviews a signed slide, blind to the first reader's verdicts."""
 
 from mitocount.base.errors import MitocountError
+from mitocount.figures.figure import Figure
+from mitocount.figures.scan import Scan
 from mitocount.results.history import Choices, change_from, locked, revised
 from mitocount.results.recounting import with_work_of
 from mitocount.results.result import Result
@@ -17,6 +19,16 @@ def with_second_in_hand(result: Result, blind: bool) -> Result:
     scan = with_work_of(begun or result.with_figures(()), result)
     reading = revised(begun, scan, Choices.of(result).but(field_px=begun.field_px if begun else None))
     return result.but(second_readings=(*done, reading), blind=True)
+
+
+def with_own_classes(result: Result, shown: Scan) -> Result:
+    """The first reader's classes, such as Apoptosis, are drawn again after a second reading."""
+    classes = {each.id: each.own_class for each in shown.all_figures}
+
+    def named(figures: tuple[Figure, ...]) -> tuple[Figure, ...]:
+        return tuple(each.but(own_class=classes.get(each.id)) if each.verdict else each for each in figures)
+
+    return result.but(figures=named(result.figures), figures_outside=named(result.figures_outside))
 
 
 def with_reading(result: Result, reading: Result) -> Result:

@@ -14,7 +14,7 @@ from mitocount.figures.scan import Scan
 from mitocount.results.history import Choices, reopened, revised, signed
 from mitocount.results.recounting import Wishes, choices
 from mitocount.results.result import CaseName, Coordinate, Look, Result
-from mitocount.review.readings import with_reading, with_second_in_hand
+from mitocount.review.readings import with_own_classes, with_reading, with_second_in_hand
 
 VERDICTS = get_args(Verdict)
 
@@ -54,7 +54,9 @@ def reviewed(
         result = reopened(result)
     if judgement.second_reading not in (None, result.blind):
         # What was done so far belongs to the reading that is put down.
-        result = reviewed(result, Judgement(), seen) if seen else result
+        if seen:
+            result = reviewed(result, Judgement(), seen)
+            result = result if result.blind else with_own_classes(result, seen(result)[0])
         result, seen = with_second_in_hand(result, bool(judgement.second_reading)), None
     reading = result.in_hand
     scan, chosen = seen(reading) if seen else (reading, Choices.of(reading))
