@@ -39,7 +39,7 @@ class MitoChoices {
     }
 
     static String caseOf(ProjectImageEntry entry) {
-        entry?.metadata?.get(caseColumn(entry))?.trim() ?: null
+        entry ? entry.metadata[caseColumn(entry)]?.trim() ?: null : null
     }
 
     void keepCase(ProjectImageEntry entry, String caseName) {

@@ -75,6 +75,9 @@ class MitoImage {
     /** `chosen` may hold scheme, model, method, all_tumor and on_signed. The server keeps the rest as it was. */
     Map counted(Map outline, Map chosen) {
         Map earlier = result
+        // Verdicts that only the classes hold so far must not pass to another slide either.
+        if (earlier && !earlier.submission)
+            earlier = client.json('POST', 'sync', [result: earlier, objects: MitoJson.features(MitoTask.onUiThread { figures() })]).result
         String caseName = MitoChoices.caseOf(entry)
         def caseScheme = choices.schemeOf(caseName)
         chosen = (earlier ? [:] : choices.forNewSlides) + (caseScheme ? [scheme: caseScheme] : [:]) + chosen

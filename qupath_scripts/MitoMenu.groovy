@@ -42,11 +42,19 @@ class MitoMenu {
     void review(Map step = [:]) {
         MitoImage image = imageOf(qupath)
         MitoReview.current?.close()
+        // A second reader must not glimpse the first one's rings and count meanwhile.
+        def overlay = qupath.viewer.overlayOptions
+        List hidden = step.second_reading ? [overlay.showNamesProperty(), overlay.showDetectionsProperty()].findAll { it.get() } : []
+        hidden*.set(false)
         MitoTask.run('Review', { progress ->
-            MitoSteps.finish()
-            image.client.about()
-            image.tap { it.progress = progress }.storedJob().close()
-            MitoQuestions.answering(image) { image.sync(step) }
+            try {
+                MitoSteps.finish()
+                image.client.about()
+                image.tap { it.progress = progress }.storedJob().close()
+                MitoQuestions.answering(image) { image.sync(step) }
+            } finally {
+                Platform.runLater { hidden*.set(true) }
+            }
         }) { MitoReview.open(qupath, image, it) }
     }
 

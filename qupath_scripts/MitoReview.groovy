@@ -4,10 +4,8 @@ import javafx.beans.value.ChangeListener
 import javafx.event.EventHandler
 import javafx.scene.Cursor
 import javafx.scene.input.KeyEvent
-import javafx.scene.input.MouseButton
 import javafx.scene.input.MouseEvent
 import qupath.lib.gui.QuPathGUI
-import qupath.lib.gui.viewer.tools.PathTools
 import qupath.lib.objects.hierarchy.events.PathObjectHierarchyListener
 
 /** A review in progress. The server's view says what to show; this passes on what the reviewer does. */
@@ -20,14 +18,13 @@ class MitoReview {
     MitoSteps steps
     MitoPage page
     MitoWindow window
-    MitoTour tour
+    MitoLooking looking
     Map view
     MitoError fault
     String sentence
-    String clicking  // what a click in the slide places: 'mitosis', 'field' or nothing
     Path report
     boolean isPage  // the pictures wait for Enter; else they have verdicts, and a change is sent at once
-    boolean isBlind, isAmendment, goingOn, touring, edited
+    boolean isBlind, isAmendment, goingOn, edited
     Deque<Closure> undoing = new ArrayDeque<>()
 
     static void open(QuPathGUI qupath, MitoImage image, Map reply) {
@@ -44,12 +41,13 @@ class MitoReview {
         steps = new MitoSteps(image: image, onFault: this.&failed, onBusy: { window.stage.scene.cursor = it ? Cursor.WAIT : null })
         page = new MitoPage(server: image.imageData.server, onFlip: this.&flip, onFault: { failed(MitoTask.plain(it)) },
                 onSelect: { slide.showFigure(it.xPx, it.yPx) })
+        looking = new MitoLooking(review: this)
         window = new MitoWindow(this, qupath.stage)
         slide.window = window.stage
         def (viewer, hierarchy) = [slide.viewer, image.imageData.hierarchy]
         PathObjectHierarchyListener onEdit = { if (!it.changing && !image.applying) Platform.runLater { followEdit() } }
         ChangeListener onOtherImage = { property, before, after -> close() }
-        EventHandler<MouseEvent> onClick = { click(it) }
+        EventHandler<MouseEvent> onClick = { looking.click(it) }
         EventHandler<KeyEvent> onKey = { window.press(it, true) }
         hierarchy.addListener(onEdit)
         viewer.imageDataProperty().addListener(onOtherImage)
@@ -78,7 +76,7 @@ class MitoReview {
         if (!slide.viewer.imageData.is(image.imageData))
             return
         image.save()
-        Map last = (touring ? [looked_over: tour.share] : [:]) + (isBlind ? [second_reading: false] : [:])
+        Map last = looking.record + (isBlind ? [second_reading: false] : [:])
         steps.onFault = { MitoTask.explain(it) }
         steps.run(false, { if (last) image.sync(last); image.save() }) { MitoWorklist.refreshIfOpen() }
     }
@@ -95,12 +93,12 @@ class MitoReview {
         boolean isSamePage = isPage && next*.id.toSet() == page.pictures*.figureId.toSet(), wasPage = isPage || !page.pictures
         isPage = next as boolean
         goingOn &= isPage
-        if (touring && (isPage && !wasPage || !tour.covers(view)))
-            endTour()  // an added mitosis has moved the hotspot, or brought more to judge
+        if (looking.touring && (isPage && !wasPage || !looking.tour.covers(view)))
+            looking.endTour()  // an added mitosis has moved the hotspot, or brought more to judge
         page.show(isSamePage ? marked() : next ?: view.judged, isSamePage || (!isPage && (!wasPage || view.judged*.id.containsAll(page.pictures*.figureId))))
-        if (isPage && !isSamePage && !clicking)
+        if (isPage && !isSamePage && !looking.clicking)
             page.select(page.pictures[0])
-        else if (!isPage && wasPage && !clicking)
+        else if (!isPage && wasPage && !looking.clicking)
             showHotspot()
         window.redraw()
         if (window.density.selected)
@@ -112,8 +110,7 @@ class MitoReview {
             undoing.clear()
             page.show([], false)
             isPage = goingOn = false
-            tour = clicking = null
-            touring = false
+            looking = new MitoLooking(review: this)
         }
         isBlind = reply.result.blind
         isAmendment = !isBlind && reply.result.earlier_submissions
@@ -202,30 +199,6 @@ class MitoReview {
         take([view: view])
     }
 
-    void awaitClick(String what) {
-        clicking = clicking == what ? null : what
-        qupath.toolManager.selectedTool = PathTools.MOVE
-        window.redraw()
-    }
-
-    void click(MouseEvent event) {
-        List<Double> point = slide.pointAt(event.x, event.y)
-        if (!point || !clicking || !event.stillSincePress || event.button != MouseButton.PRIMARY || event.clickCount > 1 || fault)
-            return
-        if (clicking == 'field') {
-            clicking = null
-            place(field_px: point)
-            return
-        }
-        // Not through step(), which would drop a second click while the first is on its way.
-        steps.run(true, { image.sync(added_px: [point]) }) { Map reply ->
-            String added = MitoJson.objects(reply.add + reply.change).find { MitoVerdicts.markOf(it) == 'figure' }?.getID()
-            if (added)
-                undoing.push { judge([(added): 'rejected']) }  // deleting a figure is no verdict
-            take(reply)
-        }
-    }
-
     void place(Map where) {
         step(where) { showHotspot() }
     }
@@ -248,44 +221,6 @@ class MitoReview {
                 window.density.text = "Density (at most ${Math.round(density.peak_per_mm2 as double)} per mm\u00b2)"
                 slide.showDensity(window.density.selected && window.stage.showing ? density : null)
             }
-    }
-
-    void startTour() {
-        if (touring || !view.look_over.tour_px)
-            return
-        tour = tour?.covers(view) ? tour : new MitoTour(view)
-        touring = true
-        clicking = null
-        awaitClick('mitosis')
-        slide.showAround(tour.centres[tour.place], tour.sizeUm)
-    }
-
-    void stepTour(boolean forward) {
-        if (!forward)
-            tour.back()
-        else if (!tour.forward()) {
-            leave()
-            return
-        }
-        slide.showAround(tour.centres[tour.place], tour.sizeUm)
-        window.redraw()
-    }
-
-    void endTour() {
-        touring = false
-        clicking = null
-        if (tour.seen && tour.covers(view))
-            steps.run(true, { image.sync(looked_over: tour.share) }, this.&take)
-    }
-
-    /** Esc: out of the tour, or of waiting for a click. */
-    void leave() {
-        if (touring) {
-            endTour()
-            isPage ? page.select(page.selected ?: page.pictures[0]) : showHotspot()
-        }
-        clicking = null
-        window.redraw()
     }
 
     void sign() {

@@ -56,7 +56,7 @@ class MitoWindow {
 
     void redraw() {
         Map view = review.view, lookOver = view.look_over
-        keys = [SPACE: review.&flip, ESCAPE: review.&leave]
+        keys = [SPACE: review.&flip, ESCAPE: review.looking.&leave]
         stage.title = "Mitocount: ${review.isBlind ? 'second reading' : 'review'} of ${review.image.name}"
         line.text = view.line
         line.opacity = review.fault ? 0.4 : 1
@@ -71,9 +71,9 @@ class MitoWindow {
         if (review.fault) {
             advice.text = review.fault.code in ['signed', 'unknown_class', 'unscanned'] ? review.fault.reason + '.' : review.fault.line
             buttons = [keyed('Go on', 'ENTER') { keyboard.afterRelease { review.step([:]) } }]
-        } else if (review.touring) {
-            advice.text = review.tour.advice
-            buttons = [keyed('Back', 'BACK_SPACE') { review.stepTour(false) }, keyed('Next view', 'ENTER') { review.stepTour(true) }]
+        } else if (review.looking.touring) {
+            advice.text = review.looking.tour.advice
+            buttons = [keyed('Back', 'BACK_SPACE') { review.looking.stepTour(false) }, keyed('Next view', 'ENTER') { review.looking.stepTour(true) }]
         } else if (view.is_signed) {
             advice.text = 'Signed and locked.'
             buttons = review.image.entry ? [keyed('Next slide', 'N') { MitoWorklist.openNext(review.qupath) }] : []
@@ -86,8 +86,8 @@ class MitoWindow {
             buttons = (view.further_page ? [keyed('Review more', 'M', review.&goOn)] : []) + keyed('Sign', 'ENTER', sign)
             keys.S = sign
         }
-        if (review.clicking && !review.touring && !review.fault)
-            advice.text = "In the slide, click ${review.clicking == 'field' ? 'the middle of the area to count' : 'each missed mitosis'}. Esc leaves."
+        if (review.looking.clicking && !review.looking.touring && !review.fault)
+            advice.text = "In the slide, click ${review.looking.clicking == 'field' ? 'the middle of the area to count' : 'each missed mitosis'}. Esc leaves."
         buttons.last().style = '-fx-font-weight: bold'
         ending.children.setAll(buttons)
     }
@@ -103,13 +103,13 @@ class MitoWindow {
         fields.items.setAll(view.fields.indexed().collect { int rank, Map field ->
             rank ? item("Count in ${field.label.uncapitalize()} (${field.count})") { review.place(field_px: field.centre_px) } : item('Show it', review.&showHotspot)
         })
-        fields.items << item('Place it by a click') { review.awaitClick('field') }
+        fields.items << item('Place it by a click') { review.looking.awaitClick('field') }
         if (view.is_placed)
             fields.items << item('Let mitocount choose') { review.place(free_field: true) }
         MARKS.collect { key, mark -> keyed(MitoPicture.WORDS[mark], key) { review.mark(mark, true) } } + [
                 keyed('Undo', 'Z', review.&undo),
-                keyed('Add missed', 'A') { review.awaitClick('mitosis') },
-                keyed('Look over', 'L', review.&startTour).tap { style = view.look_over.offered ? '-fx-font-weight: bold' : '' },
+                keyed('Add missed', 'A') { review.looking.awaitClick('mitosis') },
+                keyed('Look over', 'L', review.looking.&startTour).tap { style = view.look_over.offered ? '-fx-font-weight: bold' : '' },
                 fields]
     }
 

@@ -89,6 +89,13 @@ images.withImage(plain) { image ->
 say('meanwhile', stored(plain).submission?.reviewer)
 say('adapted', images.adapt())
 
+// One verdict, which only a class holds, and then the file shows another slide.
+def begun = imageOf(opened('a.tif')).tap { it.count(null, [:]) }
+classify(begun.figures()[0], 'Mitosis')
+def swapped = imageOf(opened('b.tif')).tap { it.imageData.setProperty(MitoImage.RESULT, begun.stored) }
+swapped.imageData.hierarchy.addObjects(begun.figures())
+say('swapped-unsigned', fault { swapped.count(null, [:]) }?.code)
+
 // Another slide of the same size takes the file's place.
 images.withImage(kept) { image ->
     def other = imageOf(opened('b.tif')).tap { it.imageData.setProperty(MitoImage.RESULT, image.stored) }

@@ -96,6 +96,7 @@ def test_too_few_reviews_adapt_nothing(said):
 
 def test_another_slide_gets_no_verdict(said):
     assert said["swapped"] == ["other_slide"] * 2
+    assert said["swapped-unsigned"] == "other_slide"
 
 
 def test_the_script_changes_only_what_it_is_told_and_python_reads_it(said, qupath, server, monkeypatch):
