@@ -77,7 +77,7 @@ class MitoImage {
         Map earlier = result
         // Verdicts that only the classes hold so far must not pass to another slide either.
         if (earlier && !earlier.submission)
-            earlier = client.json('POST', 'sync', [result: earlier, objects: MitoJson.features(MitoTask.onUiThread { figures() })]).result
+            earlier = client.json('POST', 'sync', [result: earlier, outline: earlier.region.outline, objects: MitoJson.features(MitoTask.onUiThread { figures() })]).result
         String caseName = MitoChoices.caseOf(entry)
         def caseScheme = choices.schemeOf(caseName)
         chosen = (earlier ? [:] : choices.forNewSlides) + (caseScheme ? [scheme: caseScheme] : [:]) + chosen

@@ -19,12 +19,12 @@ class MitoLooking {
         List<Double> point = review.slide.pointAt(event.x, event.y)
         if (!point || !clicking || !event.stillSincePress || event.button != MouseButton.PRIMARY || event.clickCount > 1 || review.fault)
             return
-        // Not through the review's step(), which would drop a click while another is on its way.
         if (clicking == 'field') {
             leave()
-            review.steps.run(true, { review.image.sync(field_px: point) }) { review.take(it); review.showHotspot() }
+            review.place(field_px: point)
             return
         }
+        // Not through the review's step(), which would drop a click while another is on its way.
         review.steps.run(true, { review.image.sync(added_px: [point]) }) { Map reply ->
             String added = MitoJson.objects(reply.add + reply.change).find { MitoVerdicts.markOf(it) == 'figure' }?.getID()
             if (added)

@@ -43,9 +43,7 @@ class MitoMenu {
         MitoImage image = imageOf(qupath)
         MitoReview.current?.close()
         // A second reader must not glimpse the first one's rings and count meanwhile.
-        def overlay = qupath.viewer.overlayOptions
-        List hidden = step.second_reading ? [overlay.showNamesProperty(), overlay.showDetectionsProperty()].findAll { it.get() } : []
-        hidden*.set(false)
+        MitoRings blank = step.second_reading ? MitoRings.of(qupath.viewer).tap { takeOver(true, true) } : null
         MitoTask.run('Review', { progress ->
             try {
                 MitoSteps.finish()
@@ -53,7 +51,7 @@ class MitoMenu {
                 image.tap { it.progress = progress }.storedJob().close()
                 MitoQuestions.answering(image) { image.sync(step) }
             } finally {
-                Platform.runLater { hidden*.set(true) }
+                Platform.runLater { blank?.takeOver(false) }
             }
         }) { MitoReview.open(qupath, image, it) }
     }

@@ -26,11 +26,15 @@ class MitoPage {
         node.sceneProperty().addListener({ node.scene?.addPostLayoutPulseListener { noteSeen() } } as InvalidationListener)
     }
 
-    /** Pictures that are there already stay where they are, if `keepPlaces`. */
+    /** With `keepPlaces` no picture moves, and those that are no longer wanted are only dimmed. */
     void show(List<Map> wanted, boolean keepPlaces) {
         Map<String, Map> byId = wanted.collectEntries { [it.id, it] }
-        List<MitoPicture> kept = keepPlaces ? pictures.findAll { byId.containsKey(it.figureId) } : []
-        kept.each { it.mark = byId.remove(it.figureId).mark }
+        List<MitoPicture> kept = keepPlaces ? pictures : []
+        kept.each { MitoPicture picture ->
+            Map figure = byId.remove(picture.figureId)
+            picture.mark = figure?.mark ?: picture.mark
+            picture.isOutside = figure == null
+        }
         pictures = kept + byId.values().collect { newPicture(it) }
         pictures.findAll { it.pixels.image == null }.each { load(it) }
         grid.children.setAll(pictures)

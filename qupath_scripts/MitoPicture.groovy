@@ -21,6 +21,7 @@ class MitoPicture extends StackPane {
     final String figureId
     final double xPx, yPx
     String mark
+    boolean isOutside  // the hotspot has moved away from it
     long seenSince  // 0 until it has been drawn and in sight
     final ImageView pixels = new ImageView()
     private final Label tag = new Label()
@@ -49,7 +50,8 @@ class MitoPicture extends StackPane {
         Color colour = mark == 'rejected' ? Color.gray(0.8d) : colourOf(mark)
         frame.stroke = isSelected ? Color.BLACK : colour
         frame.strokeWidth = FRAME_PX
-        tag.text = WORDS[mark]
+        tag.text = WORDS[mark] + (isOutside ? ', outside' : '')
+        pixels.opacity = isOutside ? 0.4d : 1d
         tag.textFill = mark == 'atypical' ? Color.WHITE : Color.BLACK
         tag.background = javafx.scene.layout.Background.fill(colour)
         tag.padding = new javafx.geometry.Insets(1, 6, 1, 6)

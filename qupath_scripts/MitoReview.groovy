@@ -200,7 +200,12 @@ class MitoReview {
     }
 
     void place(Map where) {
-        step(where) { showHotspot() }
+        steps.run(true, { image.sync(where) }) { Map reply ->
+            if (!isPage)
+                page.show([], false)
+            take(reply)
+            showHotspot()
+        }
     }
 
     /** The area is part of the scheme, which belongs to the case. */

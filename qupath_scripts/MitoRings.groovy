@@ -6,6 +6,7 @@ import java.awt.geom.Ellipse2D
 import java.awt.geom.Point2D
 import java.awt.geom.Rectangle2D
 import java.awt.image.BufferedImage
+import java.util.function.Predicate
 import qupath.lib.gui.viewer.QuPathViewer
 import qupath.lib.gui.viewer.overlays.PathOverlay
 import qupath.lib.images.ImageData
@@ -21,9 +22,10 @@ class MitoRings implements PathOverlay {
 
     QuPathViewer viewer
     Point2D selected
-    boolean always  // even while QuPath hides detections
     BufferedImage density
     Rectangle2D densityBox
+    private boolean inReview, isBlank
+    private Predicate<PathObject> usersFilter
     private List<PathObject> figures = []
     private List<Number> foundAt
 
@@ -32,6 +34,20 @@ class MitoRings implements PathOverlay {
         if (rings == null)
             viewer.customOverlayLayers.add(rings = new MitoRings(viewer: viewer))
         rings
+    }
+
+    /**
+     * In a review only we draw our objects, since the hotspot's name would be a second count beside the window's.
+     * While blank, nobody does. QuPath's own switches would outlast a crash, and so are left alone.
+     */
+    void takeOver(boolean inReview, boolean isBlank = false) {
+        def options = viewer.overlayOptions
+        if (!this.inReview)
+            usersFilter = options.showObjectPredicate
+        Predicate<PathObject> notOurs = (PathObject object) -> MitoVerdicts.markOf(object) == null
+        options.showObjectPredicate = inReview ? usersFilter?.and(notOurs) ?: notOurs : usersFilter
+        this.inReview = inReview
+        this.isBlank = isBlank
     }
 
     List<PathObject> figuresIn(ImageData imageData) {
@@ -45,7 +61,7 @@ class MitoRings implements PathOverlay {
 
     @Override
     void paintOverlay(Graphics2D graphics, ImageRegion region, double downsample, ImageData imageData, boolean completely) {
-        if (imageData == null || !(always || viewer.overlayOptions.showDetections))
+        if (imageData == null || isBlank || !(inReview || viewer.overlayOptions.showDetections))
             return
         if (density != null)
             graphics.drawImage(density, (int) densityBox.x, (int) densityBox.y, (int) densityBox.width, (int) densityBox.height, null)
@@ -54,6 +70,12 @@ class MitoRings implements PathOverlay {
         boolean isLowPower = downsample * umPerPx > LOW_POWER_UM
         def clip = graphics.clipBounds, faint = MitoVerdicts.CLASSES.subMap(['candidate', 'rejected']).values()
         graphics.stroke = new BasicStroke((float) ((isLowPower ? 2 : 3) * downsample))
+        for (PathObject area : inReview ? imageData.hierarchy.annotationObjects : List.<PathObject> of()) {
+            if (MitoVerdicts.markOf(area) != null && area.pathClass != null) {
+                graphics.color = new Color((int) area.pathClass.color)
+                graphics.draw(area.getROI().shape)
+            }
+        }
         for (PathObject figure : figuresIn(imageData)) {
             def ring = ring(figure.getROI().centroidX, figure.getROI().centroidY, radius)
             if ((clip == null || ring.intersects(clip)) && !(isLowPower && faint.contains(figure.pathClass))) {

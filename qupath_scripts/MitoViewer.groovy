@@ -12,7 +12,6 @@ class MitoViewer {
     final MitoRings rings
     Window window
     private final double umPerPx
-    private final boolean showedDetections, showedNames
     private double usersZoom, ourZoom  // downsamples: for figures, and as we last set it to show an area
 
     MitoViewer(QuPathViewer viewer) {
@@ -20,19 +19,13 @@ class MitoViewer {
         umPerPx = viewer.imageData.server.pixelCalibration.averagedPixelSizeMicrons
         ourZoom = viewer.downsampleFactor
         usersZoom = ourZoom * umPerPx < TOO_FAR_UM ? ourZoom : HIGH_POWER_UM / umPerPx
-        rings = MitoRings.of(viewer).tap { always = true }
-        showedDetections = viewer.overlayOptions.showDetections
-        showedNames = viewer.overlayOptions.showNames
-        viewer.overlayOptions.showDetections = false
-        viewer.overlayOptions.showNames = false  // the hotspot's name would be a second count beside the window's
+        rings = MitoRings.of(viewer).tap { takeOver(true) }
     }
 
     void close() {
-        rings.always = false
+        rings.takeOver(false)
         rings.selected = null
         showDensity(null)
-        viewer.overlayOptions.showDetections = showedDetections
-        viewer.overlayOptions.showNames = showedNames
     }
 
     void showFigure(double x, double y) {

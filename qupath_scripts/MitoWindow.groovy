@@ -20,8 +20,9 @@ class MitoWindow {
     final MitoReview review
     final Stage stage = new Stage()
     final Label line = text('-fx-font-size: 17; -fx-font-weight: bold'), notes = text(''), advice = text('')
-    final TextField written = new TextField(editable: false, focusTraversable: false)
-    final HBox offers = row(), tools = row(), ending = row().tap { alignment = Pos.CENTER_RIGHT }
+    final TextField written = new TextField(editable: false, prefWidth: 620, focusTraversable: false)
+    final FlowPane tools = new FlowPane(6, 4)
+    final HBox offers = row(), ending = row().tap { alignment = Pos.CENTER_RIGHT }
     final CheckBox density = new CheckBox(text: 'Density', focusTraversable: false)
     final MenuButton fields = new MenuButton(text: 'Hotspot', focusTraversable: false)
     final MitoKeys keyboard = new MitoKeys()
@@ -30,11 +31,10 @@ class MitoWindow {
     MitoWindow(MitoReview review, Stage owner) {
         this.review = review
         density.onAction = { review.showDensity() }
-        def legend = row().tap { spacing = 12 }
+        def legend = new FlowPane(12, 2)
         LEGEND.each { kind, words -> legend.children << new Label(words, new Circle(radius: 5, fill: null, stroke: MitoPicture.colourOf(kind), strokeWidth: 2)) }
         legend.children.addAll(new Label('Hotspot', new Rectangle(width: 12, height: 9, fill: null, stroke: Color.rgb(20, 50, 230), strokeWidth: 2)), density)
         offers.managedProperty().bind(offers.visibleProperty())
-        HBox.setHgrow(written, Priority.ALWAYS)
         VBox.setVgrow(review.page.node, Priority.ALWAYS)
         HBox.setHgrow(advice, Priority.ALWAYS)
         advice.maxWidth = Double.MAX_VALUE
@@ -93,7 +93,7 @@ class MitoWindow {
     }
 
     List<Button> offersFor(Map small) {
-        (small?.can_pool ? [MitoForms.button('Add the pieces together') { review.step(pool: true) }] : []) +
+        (small?.can_pool ? [MitoForms.button('Pool the pieces') { review.step(pool: true) }] : []) +
                 (small?.area_mm2 ? [MitoForms.button("Count in ${small.area_mm2} mm\u00b2") { review.countIn(small.area_mm2) }] : [])
     }
 
