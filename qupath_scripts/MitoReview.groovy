@@ -90,12 +90,15 @@ class MitoReview {
         if (reply.result)
             takeResult(reply)
         List<Map> next = again ?: view.page ?: (goingOn ? view.further_page : [])
+        // Marks that wait for Enter outlast a change of the page, as by a new outline.
+        Map<String, Map> waiting = isPage ? marked().collectEntries { [it.id, it] } : [:]
+        next = next.collect { waiting[it.id] ?: it }
         boolean isSamePage = isPage && next*.id.toSet() == page.pictures*.figureId.toSet(), wasPage = isPage || !page.pictures
         isPage = next as boolean
         goingOn &= isPage
         if (looking.touring && (isPage && !wasPage || !looking.tour.covers(view)))
             looking.endTour()  // an added mitosis has moved the hotspot, or brought more to judge
-        page.show(isSamePage ? marked() : next ?: view.judged, isSamePage || (!isPage && (!wasPage || view.judged*.id.containsAll(page.pictures*.figureId))))
+        page.show(next ?: view.judged, isSamePage || (!isPage && (!wasPage || view.judged*.id.containsAll(page.pictures*.figureId))))
         if (isPage && !isSamePage && !looking.clicking)
             page.select(page.pictures[0])
         else if (!isPage && wasPage && !looking.clicking)
@@ -160,18 +163,19 @@ class MitoReview {
         MitoPicture picture = page.selected
         if (!mayJudge() || picture == null || !page.isSeen(picture))
             return
-        def (id, was) = [picture.figureId, picture.mark]
-        undoing.push { setMark(id, was) }
-        setMark(id, mark)
+        def (id, was, isVerdict) = [picture.figureId, picture.mark, !isPage]
+        undoing.push { setMark(id, was, isVerdict) }
+        setMark(id, mark, isVerdict)
         if (moveOn)
             page.move(1, 0)
     }
 
-    void setMark(String id, String mark) {
-        MitoPicture picture = page.pictures.find { it.figureId == id }
+    /** A mark on a page is no verdict until the page is accepted. */
+    void setMark(String id, String mark, boolean isVerdict) {
+        MitoPicture picture = isVerdict || isPage ? page.pictures.find { it.figureId == id } : null
         picture?.mark = mark
         page.select(picture)
-        if (!isPage || picture == null)
+        if (isVerdict)
             judge([(id): mark])
     }
 
