@@ -112,6 +112,12 @@ def test_a_window_that_is_mostly_glass_is_a_lower_bound():
     assert (result.at_least, result.withheld) == (True, "small_area")
 
 
+@pytest.mark.parametrize("method", ["window", "grid"])
+def test_a_window_with_some_glass_keeps_its_score(method):
+    result = counted(cluster(9), tissue_px=TUMOR - shapely.box(500, 200, 1400, 900), method=method)
+    assert (result.area_mm2 < 1.8, result.full_area, result.score) == (True, True, 2)
+
+
 @pytest.mark.parametrize("debris", [[], [shapely.box(1000, 1590, 1120, 1710)]])
 def test_levels_of_a_core_are_not_summed_unless_pooled(debris):
     levels = [shapely.box(900, 900 + 900 * n, 2200, 1500 + 900 * n) for n in range(3)]

@@ -14,8 +14,8 @@ from mitocount.hotspots.settings import Method, SearchSettings
 from mitocount.scoring.schemes import Scheme
 
 Withheld = Literal["small_area", "blur", "left_out", "poor_scan", "no_outline", "false_alarms"]
-# Any window of fixed size holds a little glass. With less tumour than this it counts too small an area.
-_LEAST_WINDOW_SHARE = 0.9
+# The published methods count a window of fixed size, glass and all. One that is mostly glass is too small.
+_LEAST_WINDOW_SHARE = 0.5
 
 
 class Hotspot(Record):

@@ -1,6 +1,5 @@
 """Hotspots of point files, and the schemes that score them."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import click
 from mitocount_bridge.cli import options
 from mitocount_bridge.cli.classes import tumor_options
 from mitocount_bridge.cli.commands.annotations import with_notes
-from mitocount_bridge.cli.output import answer
+from mitocount_bridge.cli.output import answer, notes_on_points
 
 
 @click.command()
@@ -27,12 +26,10 @@ from mitocount_bridge.cli.output import answer
 def hotspot(points: Path, as_json: bool, **settings: Any) -> None:
     """Find and score the hotspot of a file of points."""
     from mitocount.scoring.hotspot import hotspot as find_hotspot
-    from mitocount.scoring.points import UncountedWarning
     from mitocount.scoring.wording import as_lines, facts
 
-    with warnings.catch_warnings(record=True, action="always", category=UncountedWarning) as warned:
+    with notes_on_points() as notes:
         tally = find_hotspot(points, **settings)
-    notes = [str(each.message) for each in warned if each.category is UncountedWarning]
     method = tally.hotspot.model_dump(include={"method", "proven_optimal"})
     answer(
         as_json,
