@@ -2,7 +2,7 @@
 
 python training/make_bundled.py DATA WORK
 
-DATA holds the datasets `tissue` and `tissue-tcga`. The model is written to WORK/fast.
+DATA holds the datasets `tissue` and `tissue-tcga`. The model is written to WORK/bundled.
 """
 
 import shutil
@@ -14,6 +14,7 @@ import pandas as pd
 from PIL import Image
 
 from mitocount.demo import MPP, draw_tissue
+from mitocount.models.folder import Model, save_model
 
 SCREENING = Path(__file__).with_name("model_labels.csv")
 # Whole laboratories validate: these of TCGA, the two that gave TUPAC16's later cases, and `ccmct`.
@@ -58,9 +59,13 @@ if __name__ == "__main__":
     from mitocount_bridge.cli import main
 
     data, work = map(Path, sys.argv[1:])
-    options = "--backbone plain --epochs 60 --second-stage patch --second-epochs 36 --expert-epochs 10"
+    options = "--backbone plain --epochs 60 --second-stage patch --second-epochs 36 --expert-epochs 24"
     sys.argv[1:] = [
         *("train", str(assemble(data, work / "dataset")), *options.split(), "--workers", "0"),
         *("--screening", str(SCREENING), "--licence", "GPL-3.0-or-later", "--out", str(work / "fast")),
     ]
-    main()
+    if status := main():
+        sys.exit(status)
+    model = Model.at(work / "fast")
+    # The record of cases is keyed to the computer that trained, and the model card names them all.
+    save_model(work / "bundled", model.config.but(learnt_from=()), model.files())

@@ -3,22 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from torch.nn import functional
 
 from mitocount.datasets.dataset import read_dataset
 from mitocount.detection.detector import load_detector
-from mitocount.models import expert
 from mitocount.models.training_run import TrainingPlan
 from mitocount.training.patch_images import MITOSES, Spots
 from mitocount.training.run import train_model
 from training_support import dataset, draw  # noqa: F401
-
-
-def test_a_token_sees_its_pixels_as_if_they_were_enlarged():
-    torch.manual_seed(0)
-    pixels, matrix = torch.rand(1, 1, 10, 10), expert._enlarging(14)
-    enlarged = functional.interpolate(pixels, 28, mode="bicubic")[..., 7:21, 7:21]
-    assert torch.allclose(matrix @ pixels @ matrix.T, enlarged, atol=1e-5)
 
 
 def test_a_batch_keeps_each_mitosis_with_its_subtype(dataset):  # noqa: F811
@@ -31,10 +22,9 @@ def test_a_batch_keeps_each_mitosis_with_its_subtype(dataset):  # noqa: F811
     assert np.mean((middles < 0.7 * rims) == atypical) > 0.85
 
 
-def test_an_expert_is_trained_and_kept_by_fine_tuning(dataset, tmp_path, monkeypatch):  # noqa: F811
-    monkeypatch.setattr(expert, "_BLOCKS", 1)
+def test_an_expert_is_trained_and_kept_by_fine_tuning(dataset, tmp_path):  # noqa: F811
     stages = {"backbone": "plain", "second_stage": "patch", "second_backbone": "test_resnet"}
-    plan = TrainingPlan(**stages, epochs=14, second_epochs=4, expert_epochs=1, random_start=True)
+    plan = TrainingPlan(**stages, epochs=14, second_epochs=4, expert_epochs=4, random_start=True)
     first = train_model(dataset, plan, "a", tmp_path / "a", torch.device("cpu"), workers=0)
     plan = TrainingPlan(start_from=str(first.folder), epochs=0)
     second = train_model(dataset, plan, "b", tmp_path / "b", torch.device("cpu"), workers=0)
@@ -42,4 +32,4 @@ def test_an_expert_is_trained_and_kept_by_fine_tuning(dataset, tmp_path, monkeyp
     ((peaks, features),) = load_detector(second, "cpu").cascade.described(draw((96, 96), [(40, 56)])[None])
     best = peaks[:, 2].argmax()
     assert peaks[best, :2] == pytest.approx((40, 56), abs=5)
-    assert np.isfinite(features[best]).sum() == 768
+    assert np.isfinite(features[best]).sum() == 128

@@ -91,7 +91,7 @@ class Cascade:
         def joined(own: np.ndarray) -> np.ndarray:
             return judging.detector_weight * before + judging.judge_weight * own + judging.bias
 
-        patches = middle_of(patches, judging.patch_px)
+        patches = as_seen(patches, judging)
         first = look(network, patches, range(1), self.patches_at_once)[0]
         own = first[:, :2].astype(float)
         at_first = sigmoid(joined(own[:, 0]))
@@ -116,9 +116,15 @@ def look(network: Network, patches: np.ndarray, views: range, at_once: int = 32)
     return maps[:, :, maps.shape[2] // 2, maps.shape[3] // 2].reshape(len(views), len(patches), -1)
 
 
-def middle_of(patches: np.ndarray, side_px: int) -> np.ndarray:
-    rim = (patches.shape[1] - side_px) // 2
-    return patches[:, rim : rim + side_px, rim : rim + side_px]
+def as_seen(patches: np.ndarray, judging: Judging) -> np.ndarray:
+    """The middle of each patch, as soft as this stage wants it."""
+    rim = (patches.shape[1] - judging.patch_px) // 2
+    middles = patches[:, rim : rim + judging.patch_px, rim : rim + judging.patch_px]
+    return np.stack([softened(each, judging.soften_px) for each in middles])
+
+
+def softened(patch: np.ndarray, sigma_px: float) -> np.ndarray:
+    return cv2.GaussianBlur(patch, (0, 0), sigma_px) if sigma_px else patch
 
 
 def cut_patch(image: np.ndarray, xy: np.ndarray, side_px: int) -> np.ndarray:

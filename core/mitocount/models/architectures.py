@@ -10,7 +10,6 @@ import torch
 from torch import nn
 
 from mitocount.base.errors import MitocountError
-from mitocount.models.expert import Expert
 from mitocount.models.faster_rcnn import FasterRcnn
 from mitocount.models.fcos import Fcos
 from mitocount.models.features import FeatureJudge
@@ -23,7 +22,6 @@ from mitocount.models.retinanet import RetinaNet
 ARCHITECTURES: dict[str, Callable[[str], nn.Module]] = {
     "point": PointNetwork,
     "patch": PatchJudge,
-    "expert": Expert,
     "faster-rcnn": FasterRcnn,
     "retinanet": RetinaNet,
     "fcos": Fcos,

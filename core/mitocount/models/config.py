@@ -26,6 +26,7 @@ class Judging(Record):
 
     least_score: Share  # so far. Below it the judge drops a find unseen, and the expert leaves it as it is
     patch_px: int = Field(ge=STRIDE_PX, le=256)
+    soften_px: float = Field(0, ge=0, le=4)  # of a Gaussian blur, before it looks
     views: int = Field(ge=1, le=8)  # turns and flips to average
     # The first view alone decides a find that it scores outside this range.
     doubtful: tuple[Share, Share] = (0, 1)

@@ -18,10 +18,7 @@ from mitocount.models.backbones import hushed
 
 def weightless_graph(network: nn.Module) -> bytes:
     """Its weights are filled in from the safetensors file, so that they are stored once."""
-    model, weights = (
-        _exported(network, fuse=False, side_px=getattr(network, "side_px", None)),
-        network.state_dict(),
-    )
+    model, weights = _exported(network, fuse=False), network.state_dict()
     for tensor in model.graph.initializer:
         if tensor.name in weights:
             tensor.ClearField("raw_data")
@@ -40,35 +37,28 @@ class _Examples(quantization.CalibrationDataReader):
 
 def eight_bit_graph(network: nn.Module, examples: Sequence[np.ndarray]) -> bytes:
     """Over twice as fast, with logits that stray by 0.2 to 0.3."""
-    side_px = getattr(network, "side_px", None)  # a transformer's, which takes no other
-    with tempfile.TemporaryDirectory() as folder, hushed():
-        exported, path = _exported(network, fuse=True, side_px=side_px), Path(folder, "graph.onnx")
-        # The range is reduced, or sums overflow on processors without VNNI.
-        if side_px:  # a transformer's activations vary too much for one scale
-            exported.graph.ClearField("value_info")
-            quantization.quantize_dynamic(exported, path, ["MatMul"], per_channel=True, reduce_range=True)
-        else:
+    with tempfile.TemporaryDirectory() as folder:
+        with hushed():
             quantization.quantize_static(
-                exported,
-                path,
+                _exported(network, fuse=True),
+                path := Path(folder, "graph.onnx"),
                 _Examples(examples),
                 quant_format=quantization.QuantFormat.QOperator,
                 op_types_to_quantize=["Conv", "Add", "Clip", "Relu"],
                 activation_type=quantization.QuantType.QUInt8,
                 per_channel=True,
-                reduce_range=True,
+                reduce_range=True,  # or sums overflow on processors without VNNI
             )
         return _without_notes(onnx.load(path))
 
 
-def _exported(network: nn.Module, *, fuse: bool, side_px: int | None = None) -> onnx.ModelProto:
-    """For images of any size, unless a side is given."""
+def _exported(network: nn.Module, *, fuse: bool) -> onnx.ModelProto:
     with warnings.catch_warnings(action="ignore"), hushed():
         program = torch.onnx.export(
             network,
-            (torch.zeros(2, side_px or 64, side_px or 96, 3, dtype=torch.uint8),),
+            (torch.zeros(2, 64, 96, 3, dtype=torch.uint8),),
             input_names=["pixels"],
-            dynamic_shapes=[dict.fromkeys(range(1 if side_px else 3), torch.export.Dim.AUTO)],
+            dynamic_shapes=[dict.fromkeys(range(3), torch.export.Dim.AUTO)],
             optimize=fuse,
             verbose=False,
         )

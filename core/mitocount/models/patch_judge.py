@@ -1,4 +1,4 @@
-"""The bundled model's second stage: the first half of a ResNet, on a patch around one find."""
+"""The bundled model's later stages: the first half of a ResNet, on a patch around one find."""
 
 import torch
 from torch import nn
@@ -6,7 +6,7 @@ from torch import nn
 from mitocount.models.backbones import create_resnet, resnet_channels
 from mitocount.models.network import centred, layer
 
-PATCH_PX = 32
+PATCH_PX, EXPERT_PX = 32, 40
 _HEAD_CHANNELS = 128
 
 
@@ -24,12 +24,9 @@ class PatchJudge(nn.Module):
         self.register_load_state_dict_pre_hook(_with_subtype)
 
     def forward(self, pixels: torch.Tensor) -> torch.Tensor:
-        return verdict_maps(self.head, self.neck(self.backbone(centred(pixels))).mean((2, 3), keepdim=True))
-
-
-def verdict_maps(head: nn.Module, pooled: torch.Tensor) -> torch.Tensor:
-    """The logits of a mitosis and of its being atypical, then the features that they come from."""
-    return torch.cat([head(pooled), pooled], 1)
+        """The logits of a mitosis and of its being atypical, then the features that they come from."""
+        pooled = self.neck(self.backbone(centred(pixels))).mean((2, 3), keepdim=True)
+        return torch.cat([self.head(pooled), pooled], 1)
 
 
 def _with_subtype(_: nn.Module, weights: dict[str, torch.Tensor], prefix: str, *__: object) -> None:

@@ -13,16 +13,16 @@ from mitocount.datasets.dataset import Sample
 from mitocount.detection.cascade import Cascade
 from mitocount.evaluation.metrics import Curve
 from mitocount.evaluation.validation import LEAST_SCORE, detect_samples, open_area_mm2, validate
-from mitocount.models.expert import EXPERT_PX
 from mitocount.models.folder import StageName
-from mitocount.models.patch_judge import PATCH_PX
+from mitocount.models.patch_judge import EXPERT_PX, PATCH_PX
 from mitocount.models.peaks import Network, logit, sigmoid
 from mitocount.training import feature_judge
 from mitocount.training.box_recipe import Setting
 from mitocount.training.joining import Looks, fit_judging
+from mitocount.training.patch_images import SOFTEN_PX
 from mitocount.training.plan import StagePlan
 
-_SCREENED_PER_MM2, _CONSULTED_PER_MM2 = 300, 20
+_SCREENED_PER_MM2, _CONSULTED_PER_MM2 = 300, 50
 _DOUBT_LOGITS = 1.5
 
 
@@ -47,7 +47,7 @@ def calibrated(
         cascade = (
             cascade if is_paper else _sparing(cascade, validate(cascade, scorable, mpp).mitosis_threshold)
         )
-    fields = {"mpp": mpp, "judging": cascade.judging, "consulting": cascade.consulting}
+    fields: dict[str, Any] = {"mpp": mpp, "judging": cascade.judging, "consulting": cascade.consulting}
     fields |= _thresholds(cascade, samples, mpp) | (_as_in_the_paper(cascade, setting) if is_paper else {})
     if not fields["validation"]["recall"]:
         raise MitocountError(
@@ -64,7 +64,7 @@ def _looks(stage: StagePlan, mpp: float) -> Looks:
     )
     atypical = old.atypical if old else None
     if stage.recipe == "expert":
-        return Looks(EXPERT_PX, 2, _CONSULTED_PER_MM2, True, atypical)
+        return Looks(EXPERT_PX, 4, _CONSULTED_PER_MM2, True, atypical, SOFTEN_PX)
     if stage.recipe == "densenet":
         return Looks(feature_judge.patch_px(mpp), 1, _SCREENED_PER_MM2)
     if stage.recipe == "patch":

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from mitocount.datasets.dataset import Sample
-from mitocount.detection.cascade import Cascade, cut_patch, look
+from mitocount.detection.cascade import Cascade, as_seen, cut_patch, look
 from mitocount.evaluation.validation import (
     DENSITY_PER_MM2,
     detect_samples,
@@ -30,6 +30,7 @@ class Looks(NamedTuple):
     alarms_per_mm2: float  # that the stages before it may pass on. Its share of the time grows with them.
     has_features: bool = False  # and before them the logit of being atypical
     atypical: tuple[float, float, float] | None = None  # stays if the images have too few subtypes
+    soften_px: float = 0
 
 
 def fit_judging(
@@ -41,9 +42,8 @@ def fit_judging(
     alarms = np.sort(np.concatenate([peaks[~hits, 2] for _, peaks, hits in found]))[::-1]
     last = min(len(alarms), int(looks.alarms_per_mm2 * area_mm2))
     least_score = round(float(np.append(alarms, earlier.least_score)[last]), 4)
-    judging = Judging(
-        least_score=least_score, patch_px=looks.patch_px, views=looks.views, atypical=looks.atypical
-    )
+    kept = {name: getattr(looks, name) for name in ("patch_px", "views", "atypical", "soften_px")}
+    judging = Judging(least_score=least_score, **kept)
     if not (passed := list(_passed(found, network, judging, mpp))):
         return judging
     peaks, maps, hits, subtypes = map(np.concatenate, zip(*passed, strict=True))
@@ -73,7 +73,7 @@ def _passed(
         if (passed := peaks[:, 2] >= judging.least_score).any():
             image, xy_um = framed(sample, mpp), peaks[passed, :2]
             patches = [cut_patch(image, xy, judging.patch_px) for xy in to_framed_px(sample, mpp, xy_um)]
-            maps = look(network, np.stack(patches), range(judging.views)).mean(0)
+            maps = look(network, as_seen(np.stack(patches), judging), range(judging.views)).mean(0)
             yield peaks[passed], maps, hits[passed], subtypes_at(sample, xy_um)
 
 

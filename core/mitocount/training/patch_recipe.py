@@ -15,14 +15,13 @@ from mitocount.datasets.marks import near
 from mitocount.detection.cascade import Cascade
 from mitocount.evaluation.validation import RIM_UM, detect_samples
 from mitocount.models.architectures import load_network
-from mitocount.models.expert import EXPERT_PX, Expert
-from mitocount.models.patch_judge import PATCH_PX, PatchJudge
+from mitocount.models.patch_judge import EXPERT_PX, PATCH_PX, PatchJudge
 from mitocount.models.peaks import Network, sigmoid
 from mitocount.training.box_recipe import Setting
 from mitocount.training.fast_recipe import MPP
 from mitocount.training.loading import load
 from mitocount.training.loop import FINE_TUNING_PACE, annealed
-from mitocount.training.patch_images import MITOSES, Spots
+from mitocount.training.patch_images import MITOSES, SOFTEN_PX, Spots
 from mitocount.training.plan import StagePlan
 from mitocount.training.team import team_size
 
@@ -37,17 +36,17 @@ class PatchRecipe:
 
     def __init__(self, setting: Setting, stage: StagePlan) -> None:
         plan, samples, is_expert = setting.plan, setting.dataset.training, stage.recipe == "expert"
-        torch.manual_seed(plan.seed)
-        self.setting, self.seed, self.epochs = setting, plan.seed, stage.epochs
-        self.spots = Spots(samples, setting.mpp, EXPERT_PX if is_expert else PATCH_PX)
+        self.setting, self.seed, self.epochs = setting, plan.seed + is_expert, stage.epochs
+        torch.manual_seed(self.seed)
+        self.spots = Spots(samples, setting.mpp, *((EXPERT_PX, SOFTEN_PX) if is_expert else (PATCH_PX, 0)))
         self.steps = math.ceil(len(self.spots.mitoses) / MITOSES / team_size())
         self.network: nn.Module = (
             load_network(stage.origin, "expert" if is_expert else "judge")
             if stage.origin
-            else (Expert if is_expert else PatchJudge)(stage.backbone, pretrained=not plan.random_start)
+            else PatchJudge(stage.backbone, pretrained=not plan.random_start)
         )
         self.network.to(setting.device).to(memory_format=torch.channels_last)
-        rate = (8e-5 if is_expert else 8e-4) * (FINE_TUNING_PACE if stage.origin else 1)
+        rate = 8e-4 * (FINE_TUNING_PACE if stage.origin else 1)
         self.optimizer, self.schedule = annealed(self.network, rate, self.epochs * self.steps)
         self.identity = digest(
             samples, stage[:4], plan.seed, stage.origin and stage.origin.sha256, self.steps

@@ -25,7 +25,7 @@ SECOND_STAGES = {
     "fast": RECIPES["fast"],
     "densenet": Kind("features", "densenet161.tv_in1k", 0),
 }
-EXPERT = Kind("expert", "vit_small_patch14_dinov2.lvd142m", 0)
+EXPERT = SECOND_STAGES["patch"]._replace(epochs=0)
 SMALL = ("fast", "patch", "expert")  # the recipes whose networks get a graph for the CPU
 
 
@@ -65,7 +65,9 @@ def expert_of(plan: TrainingPlan, origin: Model | None, second: StagePlan | None
     if plan.expert_epochs and not is_patch:
         raise MitocountError("--expert-epochs", "an expert follows a patch judge", "Add --second-stage patch")
     if is_patch and (plan.expert_epochs or (origin and origin.config.expert)):
-        return _stage({"expert": EXPERT}, "expert", None, plan.expert_epochs, origin, "expert")
+        return _stage(
+            {"expert": EXPERT}, "expert", plan.second_backbone, plan.expert_epochs, origin, "expert"
+        )
     return None
 
 

@@ -96,9 +96,10 @@ def _packed(
     """The stages' entries and files, and the networks as a count will run them."""
     # A judge's many views average out what 8 bits cost. A lone network keeps its precision.
     is_eight_bit = len(stages) > 1 and all(each.recipe in SMALL for each in stages.values())
-    entries, files, runs = {}, {}, {}
+    files: dict[str, bytes] = {}
+    entries, runs = {}, {}
     for stage, each in stages.items():
-        if each.origin and each.recipe == "expert" and not each.epochs:  # slow to export, and unchanged
+        if each.origin and each.recipe == "expert" and not each.epochs:  # it is unchanged
             entries[stage] = getattr(each.origin.config, stage)
             files |= {name: content for name, content in each.origin.files().items() if stage in name}
         else:
