@@ -1,3 +1,4 @@
+import java.lang.reflect.UndeclaredThrowableException
 import java.util.concurrent.ExecutorService
 import java.util.concurrent.Executors
 import javafx.application.Platform
@@ -14,7 +15,7 @@ class MitoPage {
 
     final TilePane grid = new TilePane(GAP_PX, GAP_PX)
     final ScrollPane node = new ScrollPane(content: grid, fitToWidth: true, focusTraversable: false, hbarPolicy: ScrollPane.ScrollBarPolicy.NEVER)
-    final ExecutorService readers = Executors.newFixedThreadPool(4) { new Thread(it, 'mitocount-pictures').tap { daemon = true } }
+    final ExecutorService reader = Executors.newSingleThreadExecutor { new Thread(it, 'mitocount-pictures').tap { daemon = true } }
     ImageServer server
     Closure onSelect, onFlip, onFault
     List<MitoPicture> pictures = []
@@ -36,7 +37,7 @@ class MitoPage {
             picture.isOutside = figure == null
         }
         pictures = kept + byId.values().collect { newPicture(it) }
-        pictures.findAll { it.pixels.image == null }.each { load(it) }
+        pictures.findAll { it.pixels.image == null }.collate(FULL_PAGE).each { load(it) }
         grid.children.setAll(pictures)
         if (!kept)
             node.vvalue = 0
@@ -54,13 +55,17 @@ class MitoPage {
         picture
     }
 
-    void load(MitoPicture picture) {
-        readers.execute {
+    /** Read side by side and drawn at once. The slide follows the selected one only then, since it would slow both. */
+    void load(List<MitoPicture> some) {
+        reader.execute {
             try {
-                def image = picture in pictures ? picture.read(server) : null
-                Platform.runLater { picture.pixels.image = image; Platform.requestNextPulse(); grid.requestLayout() }
-            } catch (IOException e) {
-                Platform.runLater { onFault(e) }
+                List images = some.parallelStream().map { it in pictures ? it.read(server) : null }.toList()
+                Platform.runLater {
+                    some.eachWithIndex { picture, int index -> picture.pixels.image = images[index] ?: picture.pixels.image }
+                    grid.requestLayout()
+                }
+            } catch (IOException | UndeclaredThrowableException e) {
+                Platform.runLater { onFault(e instanceof IOException ? e : e.cause) }
             }
         }
     }
@@ -83,7 +88,8 @@ class MitoPage {
         highlight(picture)
         if (picture != null) {
             scrollTo(picture)
-            onSelect(picture)
+            if (picture.seenSince)
+                onSelect(picture)
         }
     }
 
@@ -95,8 +101,11 @@ class MitoPage {
 
     void noteSeen() {
         for (MitoPicture each : pictures) {
-            if (!each.seenSince && each.pixels.image != null && isInSight(each))
+            if (!each.seenSince && each.pixels.image != null && isInSight(each)) {
                 each.seenSince = System.currentTimeMillis()
+                if (each.is(selected))
+                    Platform.runLater { if (selected) onSelect(selected) }
+            }
         }
     }
 

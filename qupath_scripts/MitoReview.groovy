@@ -70,7 +70,7 @@ class MitoReview {
 
     void closed() {
         current = null
-        page.readers.shutdownNow()
+        page.reader.shutdownNow()
         slide.close()
         // When the image is being closed, QuPath has already asked whether to save it.
         if (!slide.viewer.imageData.is(image.imageData))
