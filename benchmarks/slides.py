@@ -1,22 +1,18 @@
-"""Slides of any size that are all real tissue, in the formats that scanners write."""
+"""Slides of any size that are all real tissue."""
 
-from functools import cache, partial
-from itertools import cycle, product
+from functools import cache
+from itertools import cycle
 from pathlib import Path
 
 import cv2
-import imagecodecs
 import numpy as np
 import openslide
-import pydicom
-import tifffile
 
 from common import DATA
 from mitocount.slides.pyramid import TILE_PX, encode_tile, write_pyramid
 
 MPP = 0.229
 _PERIOD = 16  # tiles
-_LEVELS = (1, 4, 16)
 
 
 @cache
@@ -56,11 +52,6 @@ def _tile(encode, column: int, row: int, downsample: int) -> bytes:
     return _encoded(encode, column * TILE_PX % side, row * TILE_PX % side, downsample)
 
 
-def _tiles(encode, side_px: int, downsample: int):
-    places = range(-(-side_px // downsample // TILE_PX))
-    return (_tile(encode, column, row, downsample) for row, column in product(places, places))
-
-
 def _side_px(area_mm2: float, mpp: float = MPP) -> int:
     return int(area_mm2**0.5 * 1000 / mpp / 16 + 1) * 16
 
@@ -70,55 +61,3 @@ def write_slide(path: Path, area_mm2: float, shrink: int = 1) -> Path:
     size_px = (_side_px(area_mm2, MPP * shrink),) * 2
     write_pyramid(path, size_px, MPP * shrink, lambda x, y, by: _tile(encode_tile, x, y, by * shrink))
     return path
-
-
-def write_jpeg_2000(path: Path, area_mm2: float) -> Path:
-    """As Aperio's scanners write it."""
-    encode = partial(imagecodecs.jpeg2k_encode, level=38, codecformat="j2k", reversible=False)
-    side_px = _side_px(area_mm2)
-    with tifffile.TiffWriter(path, bigtiff=True) as tiff:
-        for downsample in _LEVELS:
-            tiff.write(
-                _tiles(encode, side_px, downsample),
-                shape=(side_px // downsample,) * 2 + (3,),
-                dtype="uint8",
-                tile=(TILE_PX, TILE_PX),
-                compression="aperio_jp2000_rgb",
-                photometric="rgb",
-                description=f"Aperio Image Library|MPP = {MPP}",
-                metadata=None,
-            )
-    return path
-
-
-def write_dicom(folder: Path, area_mm2: float) -> Path:
-    """A file of JPEG frames for each level."""
-    folder.mkdir()
-    side_px, series = _side_px(area_mm2), pydicom.uid.generate_uid()
-    for downsample in _LEVELS:
-        frames = list(_tiles(encode_tile, side_px, downsample))
-        measures = _dataset(PixelSpacing=[round(MPP * downsample / 1000, 9)] * 2)
-        level = _dataset(
-            SOPClassUID=pydicom.uid.VLWholeSlideMicroscopyImageStorage,
-            SOPInstanceUID=pydicom.uid.generate_uid(),
-            SeriesInstanceUID=series,
-            ImageType=["ORIGINAL", "PRIMARY", "VOLUME", "NONE"],
-            DimensionOrganizationType="TILED_FULL",
-            SharedFunctionalGroupsSequence=[_dataset(PixelMeasuresSequence=[measures])],
-            PhotometricInterpretation="YBR_FULL_422",
-            NumberOfFrames=len(frames),
-            PixelData=pydicom.encaps.encapsulate(frames),
-            **dict.fromkeys(("TotalPixelMatrixColumns", "TotalPixelMatrixRows"), side_px // downsample),
-            **{"Rows": TILE_PX, "Columns": TILE_PX, "SamplesPerPixel": 3, "PlanarConfiguration": 0},
-            **{"BitsAllocated": 8, "BitsStored": 8, "HighBit": 7, "PixelRepresentation": 0},
-        )
-        level.file_meta = pydicom.dataset.FileMetaDataset()
-        level.file_meta.TransferSyntaxUID = pydicom.uid.JPEGBaseline8Bit
-        level.save_as(folder / f"{downsample}.dcm", enforce_file_format=True)
-    return folder / "1.dcm"
-
-
-def _dataset(**elements) -> pydicom.Dataset:
-    dataset = pydicom.Dataset()
-    dataset.update(elements)
-    return dataset
