@@ -6,9 +6,10 @@ from laboratory import write_onnx
 from mitocount import MitocountError
 from mitocount.datasets.dataset import read_dataset
 from mitocount.evaluation.datasets import evaluate_dataset
-from mitocount.evaluation.leaks import learnt_from
+from mitocount.evaluation.leaks import learnt_from, with_names, without_names
 from mitocount.models.folder import Model, installed_models, save_model
 from mitocount.models.installing import add_onnx
+from mitocount.models.training_run import TrainingPlan
 from mitocount.training.proving import prove, trial_folder
 from training_support import dataset, write_dataset  # noqa: F401
 
@@ -62,3 +63,8 @@ def test_a_model_is_scored_only_where_it_did_not_learn(dataset, good, tmp_path, 
     table.write_text(table.read_text().replace("train", "test").replace(",P", ",Q"))
     with pytest.raises(MitocountError, match="learnt from Q0, Q1, Q2, Q3, so"):
         evaluate_dataset(model, dataset)
+
+
+def test_a_stored_plan_names_no_patient(dataset):
+    stored = without_names(TrainingPlan(validate_on=("p2",)))
+    assert "p2" not in stored.model_dump_json().lower() and with_names(stored, dataset).validate_on == ("P2",)

@@ -13,7 +13,7 @@ from mitocount.datasets.dataset import Sample, read_dataset, read_samples
 from mitocount.detection.cascade import Cascade
 from mitocount.detection.detector import load_detector
 from mitocount.evaluation.comparing import Comparison
-from mitocount.evaluation.leaks import flattered, learnt_cases
+from mitocount.evaluation.leaks import flattered, learnt_cases, with_names
 from mitocount.evaluation.pictures import sample_pictures
 from mitocount.evaluation.scoring import evaluate_views
 from mitocount.evaluation.validation import LEAST_SCORE, detect_samples
@@ -65,7 +65,7 @@ def evaluate_dataset(
 ) -> Comparison:
     """`val` and `train` are those of the fold that the last trained model had, unless one is given."""
     plans = [run.plan for run in map(stored_run, models.values()) if run]
-    plan = plans[-1] if plans else TrainingPlan()
+    plan = with_names(plans[-1], folder) if plans else TrainingPlan()
     samples = scorable(folder, split, fold or plan.fold, plan.validate_on)
     notes = ["Images that set a model's thresholds flatter it"] if split != "test" else []
     for model in models.values():

@@ -18,9 +18,10 @@ from mitocount.base.errors import MitocountError
 from mitocount.base.files import write_files
 from mitocount.base.home import home
 from mitocount.base.text import case_key, listed
-from mitocount.datasets.dataset import Dataset, Sample
+from mitocount.datasets.dataset import Dataset, Sample, read_samples
 from mitocount.figures.scan import SlideInfo
 from mitocount.models.folder import Model
+from mitocount.models.training_run import TrainingPlan
 from mitocount.slides.identity import LEAST_LIKENESS, likeness
 
 _KEY_FILE = "cases.key"
@@ -89,6 +90,20 @@ def flattered(model: Model, names: Collection[str], has_others: bool) -> Mitocou
         f"it learnt from {listed(sorted(names))}, so a score there would flatter it",
         "Score it on other patients" + ", or leave these out with --unseen-only" * has_others,
     )
+
+
+def without_names(plan: TrainingPlan) -> TrainingPlan:
+    """The plan as it is stored beside a model."""
+    make_key()
+    return plan.but(validate_on=tuple(mark for case in plan.validate_on for mark in _name_marks(case)))
+
+
+def with_names(plan: TrainingPlan, folder: Path) -> TrainingPlan:
+    """A stored plan, for this dataset. Version 0.2.0 stored the names themselves."""
+    if not any(each.startswith("case:") for each in plan.validate_on):
+        return plan
+    cases = sorted({each.case for each in read_samples(folder)})
+    return plan.but(validate_on=tuple(case for case in cases if _name_marks(case) & set(plan.validate_on)))
 
 
 def make_key() -> None:

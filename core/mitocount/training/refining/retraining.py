@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from mitocount.base.progress import Progress, silent
+from mitocount.evaluation.leaks import with_names
 from mitocount.models.extras import require
 from mitocount.models.folder import BUNDLED_NAME, load_model
 from mitocount.models.naming import place_for
@@ -29,7 +30,7 @@ def retrain(
     from mitocount.training.team import by_leader, joined
 
     run = None if model == BUNDLED_NAME else stored_run(old)
-    plan = run.plan if run else TrainingPlan(start_from=model)
+    plan = with_names(run.plan, folder) if run else TrainingPlan(start_from=model)
     plan = plan.but(epochs=epochs) if epochs else plan
     with joined(device) as where:
         new = train_model(
