@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -45,6 +45,7 @@ from mitocount.slides.source import PixelSource
 from mitocount_bridge.sending import tile_bytes, upload_of
 
 Send = Literal["auto", "path", "upload", "tiles"]
+JobIds = Iterable[str] | Mapping[str, str]  # each with the name to show for its slide
 
 
 class ServerError(MitocountError):
@@ -91,6 +92,8 @@ class Client:
                 url, "no usable token is known for it", "Put the server's token in MITOCOUNT_TOKEN"
             )
         self.url = url.rstrip("/")
+        # Of this client's latest count. The newest of `jobs()` may be a colleague's, or a watched slide's.
+        self.last_job: Job | None = None
         self._http = httpx.Client(
             base_url=f"{self.url}/v1",
             headers={"Authorization": f"Bearer {token}"},
@@ -130,10 +133,11 @@ class Client:
         frame = Pixels(source="tiles", size_px=source.size_px, pixel_size=pixel_size, mpp_rule="override")
         with validating("the job"):
             request = JobRequest.of(frame, wishes, earlier and _named(earlier, "slide"))
-        job = None
+        job = self.last_job = None
         try:
             job = self._submit_slide(request, path, send)
-            return _named(self.result(self.wait(job, source, progress).id), source.name)
+            self.last_job = job = self.wait(job, source, progress)
+            return _named(self.result(job.id), source.name)
         except BaseException as error:
             with suppress(MitocountError):
                 if job:
@@ -196,8 +200,9 @@ class Client:
     def cancel(self, job_id: str) -> None:
         self._call("POST", f"jobs/{job_id}/cancel")
 
-    def delete(self, job_id: str) -> None:
-        self._call("DELETE", f"jobs/{job_id}")
+    def delete(self, job_id: str, *, signed: bool = False) -> None:
+        """A job that was signed on the server goes only with `signed`."""
+        self._call("DELETE", f"jobs/{job_id}?signed={signed:d}")
 
     def result(self, job_id: str) -> Result:
         with validating("the server's result"):
@@ -220,11 +225,11 @@ class Client:
             request = ReviewRequest(revision=revision, **judgement)
         return ReviewReply.model_validate_json(self._call("POST", f"jobs/{job_id}/review", request))
 
-    def cases(self, job_ids: Iterable[str]) -> tuple[CaseRow, ...]:
-        """The worklist of these jobs, by the `case` of their results."""
+    def cases(self, job_ids: JobIds) -> tuple[CaseRow, ...]:
+        """The worklist of these jobs, by their `case`."""
         return CasesReply.model_validate_json(self._call("POST", "cases", self._listed(job_ids))).cases
 
-    def case_report(self, job_ids: Iterable[str]) -> str:
+    def case_report(self, job_ids: JobIds) -> str:
         """Of the jobs of one case."""
         listed = self._listed(job_ids)
         rows = CasesReply.model_validate_json(self._call("POST", "cases", listed)).cases
@@ -233,8 +238,8 @@ class Client:
             raise MitocountError("the case", "it has no count to report", "See its status in the worklist")
         return self._call("POST", f"jobs/{highest[0]}/case-report", listed).decode()
 
-    def _listed(self, job_ids: Iterable[str]) -> CasesRequest:
-        names = {each: self.job(each).name for each in job_ids}
+    def _listed(self, job_ids: JobIds) -> CasesRequest:
+        names = job_ids if isinstance(job_ids, Mapping) else {each: self.job(each).name for each in job_ids}
         uses = Counter(names.values())  # tiles come with no name
         slides = [
             ListedSlide(name=name if uses[name] == 1 else f"{name} ({job_id[:8]})", job=job_id)

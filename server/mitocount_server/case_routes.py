@@ -10,6 +10,8 @@ from mitocount.models.folder import named_model
 from mitocount.protocol import AdaptReply, AdaptRequest, BriefRequest, CasesReply, CasesRequest
 from mitocount.report.case_report import case_page
 from mitocount.results.cases import Brief, brief_of
+from mitocount.results.recounting import choices
+from mitocount.results.result import Result
 from mitocount.results.worklist import CaseSlide, worklist
 from mitocount.review.sync import sync
 from mitocount_server.apart import Apart
@@ -25,14 +27,6 @@ from mitocount_server.sources import NO_NAME, open_counted
 def add_case_routes(api: Api, reports: Reports) -> None:
     jobs, adapting = reports.jobs, threading.Lock()
 
-    def slides_of(body: CasesRequest) -> list[CaseSlide]:
-        return [
-            each.but(brief=brief_of(jobs.result(each.job)))
-            if each.job and jobs.get(each.job).revision
-            else each
-            for each in body.slides
-        ]
-
     @api.route("POST", "/v1/brief", takes=BriefRequest, gives=Brief)
     def brief(body: BriefRequest) -> Brief:
         """What a case needs to know of a slide. With its objects, what was done to them counts too."""
@@ -47,7 +41,7 @@ def add_case_routes(api: Api, reports: Reports) -> None:
     @api.route("POST", "/v1/cases", takes=CasesRequest, gives=CasesReply)
     def cases(body: CasesRequest) -> CasesReply:
         """The worklist: each case with its slides, count, score and status."""
-        rows = worklist(slides_of(body))
+        rows = worklist(_slides_of(jobs, body))
         return CasesReply(
             cases=tuple(rows), next_case=next((row.case for row in rows if row.next_slide), None)
         )
@@ -55,7 +49,7 @@ def add_case_routes(api: Api, reports: Reports) -> None:
     @api.route("POST", "/v1/jobs/<job_id>/case-report", takes=CasesRequest, gives="text/html")
     def case_report(job_id: str, body: CasesRequest) -> str:
         """The report of one case's slides. The job is that of its highest slide."""
-        return case_page(slides_of(body), jobs.result(job_id), reports.pictures(job_id))
+        return case_page(_slides_of(jobs, body), jobs.result(job_id), reports.pictures(job_id))
 
     @api.route("POST", "/v1/adapt", takes=AdaptRequest, gives=AdaptReply)
     def adapt(body: AdaptRequest) -> AdaptReply:
@@ -68,6 +62,27 @@ def add_case_routes(api: Api, reports: Reports) -> None:
                 return apart.run(_adapt, reports.settings, body)
         finally:
             adapting.release()
+
+
+def _slides_of(jobs: Jobs, body: CasesRequest) -> list[CaseSlide]:
+    """Without a signed job that another one amends, since its count may be the higher."""
+    slides: list[tuple[CaseSlide, object]] = []
+    amended = set()
+    for each in body.slides:
+        if not each.job:
+            slides.append((each, None))
+        elif jobs.get(each.job).revision:
+            result = jobs.result(each.job)
+            slides.append((each.but(brief=brief_of(result)), _signature(result)))
+            amended |= set(map(_signature, result.earlier_submissions)) - {_signature(result)}
+        else:  # queued or failed, it must still keep its case from looking finished
+            request = jobs.request(each.job)
+            slides.append((each.but(case=each.case or choices(request.wishes, request.earlier).case), None))
+    return [each for each, signature in slides if signature not in amended]
+
+
+def _signature(version: Result) -> object:
+    return version.slide.overview_sha256, version.submission, version.hotspot.figure_ids
 
 
 def _adapt(settings: Settings, request: AdaptRequest) -> AdaptReply:

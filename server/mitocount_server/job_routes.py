@@ -36,10 +36,10 @@ def add_job_routes(api: Api, intake: Intake, reviews: Reviews, reports: Reports)
         """A job's state, progress and time left."""
         return jobs.get(job_id)
 
-    @api.route("DELETE", _JOB, status=204)
+    @api.route("DELETE", _JOB, status=204, query=("signed",))
     def delete(job_id: str) -> None:
-        """Delete a job with its result and pixels."""
-        jobs.db.write("DELETE FROM jobs WHERE id = ?", jobs.get(job_id).id)
+        """Delete a job with its result and pixels. One that was signed here needs `signed=1`."""
+        reviews.delete(job_id, signed_too=bool(_whole_number("signed", 0)))
         shutil.rmtree(settings.pixels_of(job_id), ignore_errors=True)
 
     @api.route("POST", f"{_JOB}/cancel", gives=Job)

@@ -30,6 +30,9 @@ class Reports:
         """Version 0 is the result as it stands."""
         result = self.jobs.result(job_id)
         signed = result.signed_versions
+        if result.blind and not version:
+            cause = "a blind second reading is under way, and the report would show it the first"
+            raise RefusedError(409, "conflict", "the slide", cause, "Sign or leave that reading first")
         if version > len(signed):
             cause = f"the job has {len(signed)} signed versions"
             raise RefusedError(404, "no_version", "version", cause, "Leave it out for the latest")

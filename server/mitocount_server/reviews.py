@@ -4,6 +4,7 @@ import threading
 
 from mitocount.protocol import JobRequest, ReviewReply, ReviewRequest
 from mitocount.results.assessing import UnscannedError
+from mitocount.results.history import SignedError
 from mitocount.results.recounting import Wishes
 from mitocount.results.result import Result
 from mitocount.review.verdicts import Judgement, reviewed
@@ -58,6 +59,15 @@ class Reviews:
                     job_id, _AT_REST, "waiting" if again.source == "tiles" else "queued", request=again
                 )
             return self._reply(job_id, result)
+
+    def delete(self, job_id: str, *, signed_too: bool) -> None:
+        with self._turn:
+            # At revision 1 any signature came with the job, from a client that holds it.
+            is_reviewed_here = self.jobs.get(job_id).revision > 1
+            if is_reviewed_here and not signed_too and self.jobs.result(job_id).signed_versions:
+                remedy = "Store its result and report, then delete it with signed=1 (in Python, signed=True)"
+                raise SignedError("the job", "it may hold the only copy of a signed review", remedy)
+            self.jobs.db.write("DELETE FROM jobs WHERE id = ?", job_id)
 
     def _reply(self, job_id: str, result: Result) -> ReviewReply:
         reading = result.in_hand

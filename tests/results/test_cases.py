@@ -38,7 +38,7 @@ def test_a_small_slide_gives_a_lower_bound_if_it_is_highest_and_is_named_if_it_i
     assert (highest.count, highest.at_least, highest.score, highest.least_score) == (9, True, None, 2)
     row = row_of(signed(counted(5, CORE)), signed(counted(6)))
     assert (row.count_text, row.score_text) == ("6 in 2.00 mm²", "mitotic score 1 of 3")
-    assert "A1 is too small to score, but denser: 5 in 0.80 mm²" in row.sentence
+    assert "A1 is too small for the scheme, but denser: 5 in 0.80 mm²" in row.sentence
 
 
 def test_a_slide_that_may_hide_mitoses_takes_the_score_out_of_the_cases_sentence():

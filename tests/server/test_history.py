@@ -109,12 +109,50 @@ def test_a_second_reader_is_blind_and_both_readings_are_kept(server, slide):
     first = sign(server, job)
     blind = client.review(job, first.job.revision, second_reading=True)
     assert (blind.bounds.lower, blind.status, client.cases([job])[0].count_text) == (0, "unreviewed", "")
+    with pytest.raises(MitocountError, match="blind second reading"):
+        client.report(job)
+    assert "first reader" in client.report(job, 1)
     verdicts = {each.id: "rejected" for each in client.result(job).figures}
     client.review(job, blind.job.revision, verdicts=verdicts, submit_as="second reader")
     result = client.result(job)
     assert (result.count, result.second_readings[0].count) == (first.count, 0)
     agreed = f"agree on {len(verdicts) - first.count} of the {len(verdicts)} figures"
     assert agreed in client.report(job) and agreed in client.case_report([job])
+
+
+def test_a_job_that_was_signed_here_is_deleted_only_on_purpose(server, slide, signed):
+    client = server.client
+    copy = server.finished(server.submit(slide, earlier=signed.model_dump(mode="json"), as_stored=True)).id
+    client.count(slide, all_tumor=True)
+    newer = server.finished(server.submit(slide)).id
+    job = client.last_job.id
+    assert client.jobs()[0].id == newer != job
+    client.review(job, sign(server, job).job.revision, amend=True)
+    with pytest.raises(SignedError, match="only copy"):
+        client.delete(job)
+    assert "first reader" in client.report(job, 1)
+    client.delete(copy)
+    client.delete(job, signed=True)
+    assert not {job, copy} & {each.id for each in client.jobs()}
+
+
+def test_a_case_waits_for_a_slide_whose_job_has_no_result(server, slide):
+    done = server.finished(server.submit(slide, all_tumor=True, case="K2")).id
+    sign(server, done)
+    waiting = server.client.submit(JobRequest(source="upload", upload_bytes=9, case="k2")).id
+    (row,) = server.client.cases({done: "A1", waiting: "A2"})
+    assert (row.uncounted, row.status_text, row.sentence) == (("A2",), "1 of 2 slides counted", "")
+    server.client.delete(waiting)
+
+
+def test_a_case_takes_the_amendment_and_not_the_job_that_it_amends(server, slide):
+    client, first = server.client, server.finished(server.submit(slide, all_tumor=True, case="K3")).id
+    before = sign(server, first).count
+    second = server.finished(server.submit(slide, earlier=client.result(first).model_dump(mode="json"))).id
+    verdicts = {client.result(first).hotspot.figure_ids[0]: "rejected"}
+    client.review(second, 1, amend=True, verdicts=verdicts, submit_as="first reader")
+    (row,) = client.cases({first: "old", second: "new"})
+    assert row.slides == ("new",) and f"{before - 1} in" in row.count_text
 
 
 def test_no_clean_up_deletes_verdicts_or_signatures(tmp_path):

@@ -116,10 +116,11 @@ def _status(slides: Sequence[CaseSlide]) -> str:
     return "In review" if any(each.is_begun for each in briefs) else "To review"
 
 
-def denser_slides(case: Case, briefs: Sequence[Brief]) -> str:
+def _denser_slides(case: Case, briefs: Sequence[Brief]) -> str:
     """Names the slides that are too small to give the case's count, and yet denser than it."""
     return " ".join(
-        f"{each.slide} is too small to score, but denser: {each.least_count} in {each.area_mm2:.2f} mm²."
+        f"{each.slide} is too small for the scheme, but denser:"
+        f" {each.least_count} in {each.area_mm2:.2f} mm²."
         for each in briefs
         if not each.full_area and each.least_count * case.area_mm2 > case.least_count * each.area_mm2
     )
@@ -137,4 +138,4 @@ def _sentence(case: Case, briefs: Sequence[Brief]) -> str:
             f" Computer-assisted, reviewed by {readers}."
         )
     where = f"Highest of {len(briefs)} slides: {case.slide}." if len(briefs) > 1 else ""
-    return " ".join(filter(None, (where, text, denser_slides(case, briefs))))
+    return " ".join(filter(None, (where, text, _denser_slides(case, briefs))))
