@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from mitocount.models.folder import load_model
+from mitocount.models.folder import installed_models, load_model
 from mitocount.models.training_run import stored_run
 from mitocount.slides.pyramid import write_image
 from mitocount.training.refining.retraining import retrain
@@ -51,9 +51,11 @@ def test_two_stages_are_trained_named_and_fine_tuned(
     assert succeeds(cli(*command)) == first
     assert "holds another model" in cli(*command, "--seed", 1).err
 
-    succeeds(cli("train", dataset, "--start-from", "lab", "--epochs", 1, "--workers", 0, "--name", "tuned"))
+    tune = ("train", dataset, "--start-from", "lab", "--epochs", 1, "--workers", 0, "--name", "tuned", "--json")
+    tuned = succeeds(cli(*tune))
+    assert first["installed"] and not tuned["installed"] and "tuned" not in installed_models()
     for stage in ("detector", "judge"):
-        old, new = (load_model(name).weights(stage)["head.weight"] for name in ("lab", "tuned"))
+        old, new = (load_model(name).weights(stage)["head.weight"] for name in ("lab", tuned["folder"]))
         assert 0 < np.abs(new - old).max() < 0.1 * np.abs(old).max()
 
 
@@ -62,24 +64,27 @@ def tuning(tmp_path_factory):
     """The options that fine-tune a RetinaNet which has learnt from a random start."""
     folder = tmp_path_factory.mktemp("retinanet")
     train = ("train", write_dataset(folder / "set"), "--recipe", "retinanet", *BOXES, "--epochs", 35)
-    assert main([*map(str, train), "--out", str(folder / "model")]) == 0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MITOCOUNT_HOME", str(folder / "home"))
+        assert main([*map(str, train), "--out", str(folder / "model")]) == 0
     return "--start-from", folder / "model", "--patch-px", 64, "--epochs", 1, "--workers", 0
 
 
-def test_a_retinanet_learns_and_its_folds_report_their_mean(cli, dataset, tuning):
-    figures = succeeds(cli("train", dataset, *tuning, "--folds", "--name", "r", "--json"))
+def test_a_retinanet_learns_and_its_folds_report_their_mean(cli, dataset, tuning, tmp_path):
+    figures = succeeds(cli("train", dataset, *tuning, "--folds", "--name", "r", "--out", tmp_path / "r", "--json"))
     assert list(figures["models"]) == ["r-fold1", "r-fold2", "r-fold3"]
     assert figures["f1"] == pytest.approx(np.mean([each["f1"] for each in figures["models"].values()]))
     assert figures["f1"] > 0.8
-    again = succeeds(cli("evaluate", "--dataset", dataset, "--model", "r-fold2", "--json"))
+    again = succeeds(cli("evaluate", "--dataset", dataset, "--model", tmp_path / "r/fold2", "--json"))
     assert again == figures["models"]["r-fold2"]
 
 
-def test_retraining_repeats_the_run_and_scores_both_models(cli, dataset, tuning):
-    succeeds(cli("train", dataset, *tuning, "--seed", 5, "--name", "old"))
+def test_retraining_repeats_the_run_and_scores_both_models(cli, dataset, tuning, tmp_path):
+    succeeds(cli("train", dataset, *tuning, "--seed", 5, "--out", tmp_path / "old"))
+    succeeds(cli("models", "add", tmp_path / "old"))
     done = retrain(dataset, "old", "new", workers=0)
     assert stored_run(done.model).plan == stored_run(load_model("old")).plan
-    assert done.split == "test" and done.before.counts == done.after.counts
+    assert not done.installed and done.before.counts == done.after.counts
 
 
 def test_faster_rcnn_learns_and_takes_the_papers_second_stage(cli, dataset):
@@ -123,11 +128,12 @@ sys.exit(main())
         list(map(str, (sys.executable, *launch, script, *train, "--json"))), capture_output=True, text=True
     )
     assert ran.returncode == 0, ran.stderr
-    assert json.loads(ran.stdout)["sha256"] == load_model("two").sha256
+    told = json.loads(ran.stdout)
+    assert told["sha256"] == load_model(told["folder"]).sha256
     (batch, weights), (other_batch, other_weights) = (torch.load(f"{script}.{rank}") for rank in (0, 1))
     assert not torch.equal(batch, other_batch) and all(map(torch.equal, weights, other_weights))
     assert not np.array_equal(
-        *(load_model(each).weights("detector")["c5top5.bias"] for each in (tuning[1], "two"))
+        *(load_model(each).weights("detector")["c5top5.bias"] for each in (tuning[1], told["folder"]))
     )
 
 

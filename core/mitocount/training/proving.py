@@ -1,4 +1,4 @@
-"""A trained model is installed only if it beats the one in use, on cases that neither learnt from."""
+"""A retrained model is installed only if it beats the old one, on cases that neither learnt from."""
 
 import math
 import shutil

@@ -26,7 +26,7 @@ machine = options.together(
 
 @click.command()
 @click.argument("dataset", type=options.PATH)
-@click.option("--name", help="Install it under this name, if it proves better on the hold-out set.")
+@click.option("--name", help="Install it under this name. A fine-tuned one must prove better.")
 @click.option("--out", type=options.PATH, help="Write it to this folder, and do not install it.")
 @click.option("--recipe", type=click.Choice(["fast", "faster-rcnn", "retinanet"]), help="[default: fast]")
 @click.option("--start-from", metavar="MODEL", help="Fine-tune this model, such as the bundled 'fast'.")
@@ -38,7 +38,9 @@ machine = options.together(
 @click.option("--second-backbone", help="A timm name.")
 @click.option("--second-epochs", type=int, help="[default: as --epochs]")
 @click.option(
-    "--expert-epochs", type=int, help="Train a third stage, a small transformer, after a patch judge."
+    "--expert-epochs",
+    type=int,
+    help="Add a third stage: a second patch judge, which learns from what fools the first.",
 )
 @click.option("--random-start", is_flag=True, help="Use no pretrained weights.")
 @click.option("--magnification", type=MAGNIFICATION, help="[default: 40 for retinanet, else 20]")
@@ -81,12 +83,13 @@ def train(
     if folds and settings["fold"]:
         raise click.UsageError("Give --fold or --folds, not both.")
     require("train", "training")
-    name = place_for(name, out)[0]
+    name, folder = place_for(name, out)
     with validating("the training options"):
         plan = TrainingPlan(**settings)
     read_manifest(dataset)  # before torch, which takes seconds to load
-    rival = load_model(plan.start_from)
-    if not out:
+    # Only a fine-tuned model is offered as a better version of another.
+    rival = load_model(plan.start_from) if plan.start_from and not out else None
+    if rival:
         check_hold_out(dataset, rival, ". Or train without installing, with --out")
     from mitocount.training.folds import train_folds
     from mitocount.training.run import train_model
@@ -98,9 +101,9 @@ def train(
         run = partial(train_model, device=where, licence=licence, workers=workers, progress=progress)
         if folds:
             data, text = _of_folds(train_folds(dataset, plan, name, out, rival, run, device, progress))
-        elif out:
-            model = run(dataset, plan, name, out)
-            data, text = facts(model) | {"installed": False}, trained_text(model)
+        elif not rival:
+            model = run(dataset, plan, name, folder)
+            data, text = facts(model) | {"installed": not out}, trained_text(model)
         else:
             model = run(dataset, plan, name, trial_folder(name))
             trial = by_leader(partial(prove, model, rival, dataset, device, progress))
@@ -112,6 +115,7 @@ def train(
 def _of_folds(trained: "list[tuple[Model, Evaluation, Trial | None]]") -> tuple[dict[str, Any], str]:
     from mitocount.evaluation.report import figure_text
     from mitocount.evaluation.scoring import mean_of
+    from mitocount.models.folder import models_folder
 
     mean = mean_of([scores for _, scores, _ in trained])
     models = {model.config.name: scores.as_json() for model, scores, _ in trained}
@@ -120,7 +124,7 @@ def _of_folds(trained: "list[tuple[Model, Evaluation, Trial | None]]") -> tuple[
         for model, scores, trial in trained
     ]
     texts.append(f"Mean: F1 {mean['f1']:.3f}, precision {mean['precision']:.3f}, recall {mean['recall']:.3f}")
-    installed = [model.config.name for model, _, trial in trained if trial and trial.installed]
+    installed = [model.config.name for model, _, _ in trained if model.folder.parent == models_folder()]
     return {**mean, "models": models, "installed": installed}, "\n\n".join(texts)
 
 
