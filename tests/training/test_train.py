@@ -51,7 +51,19 @@ def test_two_stages_are_trained_named_and_fine_tuned(
     assert succeeds(cli(*command)) == first
     assert "holds another model" in cli(*command, "--seed", 1).err
 
-    tune = ("train", dataset, "--start-from", "lab", "--epochs", 1, "--workers", 0, "--name", "tuned", "--json")
+    tune = (
+        "train",
+        dataset,
+        "--start-from",
+        "lab",
+        "--epochs",
+        1,
+        "--workers",
+        0,
+        "--name",
+        "tuned",
+        "--json",
+    )
     tuned = succeeds(cli(*tune))
     assert first["installed"] and not tuned["installed"] and "tuned" not in installed_models()
     for stage in ("detector", "judge"):
@@ -71,7 +83,9 @@ def tuning(tmp_path_factory):
 
 
 def test_a_retinanet_learns_and_its_folds_report_their_mean(cli, dataset, tuning, tmp_path):
-    figures = succeeds(cli("train", dataset, *tuning, "--folds", "--name", "r", "--out", tmp_path / "r", "--json"))
+    figures = succeeds(
+        cli("train", dataset, *tuning, "--folds", "--name", "r", "--out", tmp_path / "r", "--json")
+    )
     assert list(figures["models"]) == ["r-fold1", "r-fold2", "r-fold3"]
     assert figures["f1"] == pytest.approx(np.mean([each["f1"] for each in figures["models"].values()]))
     assert figures["f1"] > 0.8
