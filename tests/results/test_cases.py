@@ -39,6 +39,8 @@ def test_a_small_slide_gives_a_lower_bound_if_it_is_highest_and_is_named_if_it_i
     row = row_of(signed(counted(5, CORE)), signed(counted(6)))
     assert (row.count_text, row.score_text) == ("6 in 2.00 mm²", "mitotic score 1 of 3")
     assert "A1 is too small for the scheme, but denser: 5 in 0.80 mm²" in row.sentence
+    cores = row_of(*(signed(counted(each, CORE)) for each in (4, 5, 3)), signed(counted(6))).sentence
+    assert cores.count("denser") == 1 and "denser: 5 in" in cores
 
 
 def test_a_slide_that_may_hide_mitoses_takes_the_score_out_of_the_cases_sentence():

@@ -7,11 +7,13 @@ from mitocount.base.errors import MitocountError
 from mitocount.base.pages import render
 from mitocount.base.text import listed
 from mitocount.report.pictures import Pictures, take_pictures
-from mitocount.report.slide_report import Rows, compared_text, pictured, signed_text
+from mitocount.report.slide_report import Rows, compared_text, lines_of, pictured, signed_text
 from mitocount.results.cases import brief_of
 from mitocount.results.result import Result
 from mitocount.results.worklist import CaseSlide, by_case, case_score, count_words, row_of
 from mitocount.slides.source import PixelSource
+
+_TABLE_LETTERS = 65  # cells wrap long before a row is full
 
 
 def case_report(
@@ -45,8 +47,9 @@ def case_page(
     table = [_slide_row(each, is_blind) for each in slides]
     rows = [("Status", row.status_text), *([("Scheme", best.scheme.describe())] if best else [])]
     rows += [] if is_blind else _history(slides)
-    texts = [row.sentence, *(text for _, text in rows), "Slide", *(" ".join(each) * 2 for each in table)]
-    values: dict[str, Any] = pictured(highest, pictures, texts) if highest and best else {"shown": None}
+    lines = lines_of([row.sentence, *(text for _, text in rows), "Slide"])
+    lines += lines_of(map(" ".join, table), _TABLE_LETTERS)
+    values: dict[str, Any] = pictured(highest, pictures, lines) if highest and best else {"shown": None}
     return render("report/case.html", row=row, best=best, table=table, rows=rows, links=links or {}, **values)
 
 

@@ -36,13 +36,17 @@ def report_page(result: Result, pictures: Pictures | None, *, is_superseded: boo
         is_superseded=is_superseded,
         rows=rows,
         sentence=sentence,
-        **pictured(result, pictures, [sentence, *(text for _, text in rows)]),
+        **pictured(result, pictures, lines_of([sentence, *(text for _, text in rows)])),
     )
 
 
-def pictured(result: Result, pictures: Pictures | None, texts: Iterable[str]) -> dict[str, Any]:
-    """The values of the maps and galleries. Those print in the room that the texts above them leave."""
-    lines = sum(math.ceil(len(line) / _LINE_LETTERS) + 0.3 for text in texts for line in text.splitlines())
+def lines_of(texts: Iterable[str], letters: int = _LINE_LETTERS) -> float:
+    """How many printed lines they take, with the gaps between them."""
+    return sum(math.ceil(len(line) / letters) + 0.3 for text in texts for line in text.splitlines())
+
+
+def pictured(result: Result, pictures: Pictures | None, lines: float) -> dict[str, Any]:
+    """The values of the maps and galleries. Those print in the room that the lines above them leave."""
     rows = min(_MOST_ROWS, int((_FREE_LINES - lines) // _ROW_LINES))
     images = pictures.figures if pictures else {}
     galleries = {

@@ -116,14 +116,14 @@ def _status(slides: Sequence[CaseSlide]) -> str:
     return "In review" if any(each.is_begun for each in briefs) else "To review"
 
 
-def _denser_slides(case: Case, briefs: Sequence[Brief]) -> str:
-    """Names the slides that are too small to give the case's count, and yet denser than it."""
-    return " ".join(
-        f"{each.slide} is too small for the scheme, but denser:"
-        f" {each.least_count} in {each.area_mm2:.2f} mm²."
-        for each in briefs
-        if not each.full_area and each.least_count * case.area_mm2 > case.least_count * each.area_mm2
-    )
+def _denser_slide(case: Case, briefs: Sequence[Brief]) -> str:
+    """Names the densest slide that is too small to give the case's count, if it is denser than that."""
+    small = [each for each in briefs if not each.full_area and each.area_mm2]
+    densest = max(small, key=lambda each: each.least_count / each.area_mm2, default=None)
+    if not densest or densest.least_count * case.area_mm2 <= case.least_count * densest.area_mm2:
+        return ""
+    found = f"{densest.least_count} in {densest.area_mm2:.2f} mm²"
+    return f"{densest.slide} is too small for the scheme, but denser: {found}."
 
 
 def _sentence(case: Case, briefs: Sequence[Brief]) -> str:
@@ -138,4 +138,4 @@ def _sentence(case: Case, briefs: Sequence[Brief]) -> str:
             f" Computer-assisted, reviewed by {readers}."
         )
     where = f"Highest of {len(briefs)} slides: {case.slide}." if len(briefs) > 1 else ""
-    return " ".join(filter(None, (where, text, _denser_slides(case, briefs))))
+    return " ".join(filter(None, (where, text, _denser_slide(case, briefs))))
