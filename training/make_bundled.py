@@ -59,7 +59,7 @@ if __name__ == "__main__":
     from mitocount_bridge.cli import main
 
     data, work = map(Path, sys.argv[1:])
-    options = "--backbone plain --epochs 60 --second-stage patch --second-epochs 36 --expert-epochs 24"
+    options = "--backbone plain --epochs 60 --second-stage patch --second-epochs 36"
     sys.argv[1:] = [
         *("train", str(assemble(data, work / "dataset")), *options.split(), "--workers", "0"),
         *("--screening", str(SCREENING), "--licence", "GPL-3.0-or-later", "--out", str(work / "fast")),

@@ -25,30 +25,27 @@ def judge(patches):
 
 @pytest.fixture
 def cascade():
-    def expert(patches):
-        expert.seen += [(patch.shape[0], patch.mean()) for patch in patches]
-        return judge(patches)
-
-    expert.seen = []
-    judging = Judging(least_score=0.5, patch_px=32, views=1, atypical=(0, 1, 0), features=1)
-    consulting = judging.but(least_score=0.3, patch_px=40, views=2, doubtful=(0.2, 0.8), detector_weight=1)
-    return Cascade(screen, 0, judge, judging, expert=expert, consulting=consulting.but(atypical=(1, 1, 0)))
+    judging = Judging(
+        least_score=0.5, patch_px=32, views=2, doubtful=(0.2, 0.8), atypical=(2, -1), features=1
+    )
+    return Cascade(screen, 0, judge, judging)
 
 
 def run(cascade):
     return np.vstack(cascade(np.stack([np.full((72, 72, 3), grey, np.uint8) for grey in GREYS])))
 
 
-def test_the_expert_sees_only_likely_finds_and_looks_again_only_in_doubt(cascade):
-    peaks = run(cascade)
-    assert cascade.expert.seen == [(40, 100), (40, 140), (40, 100)]
-    assert peaks[:, 2] == pytest.approx(sigmoid(np.array([-4, 0, 8])))
-    assert peaks[:, 3] == pytest.approx(sigmoid(np.array([1, 2, 2])))
+def test_the_judge_looks_again_only_in_doubt(cascade):
+    seen = []
+    peaks = run(replace(cascade, judge=lambda patches: seen.extend(patches[:, 0, 0, 0]) or judge(patches)))
+    assert seen == [60, 100, 140, 100]
+    assert peaks[:, 2] == pytest.approx(sigmoid(np.array([-4, 0, 4])))
+    assert peaks[:, 3] == pytest.approx(sigmoid(np.ones(3)))
 
 
 def test_a_correction_comes_last_and_before_the_cut(cascade):
     corrected = replace(cascade, correction=Correction(weights=(-0.01,), scale=0.5, bias=1))
-    assert run(corrected)[:, 2] == pytest.approx(sigmoid(np.array([-1, 0, 3.6])))
+    assert run(corrected)[:, 2] == pytest.approx(sigmoid(np.array([-1.6, 0, 1.6])))
     assert len(run(replace(corrected, least_score=0.4))) == 2
 
 

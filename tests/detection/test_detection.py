@@ -46,7 +46,7 @@ def test_torch_gives_the_figures_of_onnx_runtime(drawn, device, monkeypatch):
     usual = load_detector(device="cpu")
     # Without a GPU, torch on the CPU stands in behind the same thread and batches.
     monkeypatch.setattr(runtime, "torch_network", lambda model, stage, _: torch_network(model, stage, device))
-    monkeypatch.setattr(runtime, "GPU_BATCHES", {"detector": 3, "judge": 8, "expert": 4})
+    monkeypatch.setattr(runtime, "GPU_BATCHES", {"detector": 3, "judge": 8})
     other = Detector(usual.model, "cuda")
     with open_slide(drawn.slide) as slide:
         ours, theirs = (

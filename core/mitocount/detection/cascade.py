@@ -1,4 +1,4 @@
-"""The one path from pixels to peaks: a detector screens, a judge weighs its finds, an expert the likely."""
+"""The one path from pixels to peaks: a detector screens, and a judge may weigh each find."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,7 +15,7 @@ _SCREEN_CONTEXT_PX = 12
 class Weighed(NamedTuple):
     logits: np.ndarray  # of being a mitosis
     atypical: np.ndarray  # the chance, or NaN where the model cannot tell
-    features: np.ndarray  # what the last stage's last layer saw; NaN for a find that did not get there
+    features: np.ndarray  # what the judge's last layer saw
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,11 @@ class Cascade:
     judge: Network | None = None
     judging: Judging | None = None
     patches_at_once: int = 32
-    expert: Network | None = None
-    consulting: Judging | None = None
     correction: Correction = field(default_factory=Correction)
 
     @property
     def patch_px(self) -> int:
-        return max((each.patch_px for each in (self.judging, self.consulting) if each), default=0)
+        return self.judging.patch_px if self.judging else 0
 
     def __call__(self, images: np.ndarray, border_px: float = 0) -> list[np.ndarray]:
         """For each image, rows of x, y, score and the atypical chance. Its border is context only."""
@@ -66,44 +64,23 @@ class Cascade:
         return [peaks[((peaks[:, :2] >= border_px) & (peaks[:, :2] <= far)).all(1)] for peaks in found]
 
     def weigh(self, patches: np.ndarray, screen_logits: np.ndarray) -> Weighed:
-        """Patches of `patch_px`, through every stage after the screen."""
-        assert self.judge and self.judging
-        logits, kinds, features = self._judged(self.judge, self.judging, patches, screen_logits, 0)
-        if self.expert and self.consulting:
-            likely = sigmoid(logits) >= self.consulting.least_score
-            features = np.full((len(patches), self.consulting.features), np.nan, np.float32)
-            if likely.any():
-                logits[likely], kinds[likely], features[likely] = self._judged(
-                    self.expert, self.consulting, patches[likely], logits[likely], kinds[likely]
-                )
-        return Weighed(self.correction.of(logits, features), sigmoid(kinds), features)
-
-    def _judged(
-        self,
-        network: Network,
-        judging: Judging,
-        patches: np.ndarray,
-        before: np.ndarray,
-        kinds_before: np.ndarray | int,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The logits of a mitosis and of its being atypical, and the first view's features."""
+        judge, judging = self.judge, self.judging
+        assert judge and judging
 
         def joined(own: np.ndarray) -> np.ndarray:
-            return judging.detector_weight * before + judging.judge_weight * own + judging.bias
+            return judging.detector_weight * screen_logits + judging.judge_weight * own[:, 0] + judging.bias
 
-        patches = as_seen(patches, judging)
-        first = look(network, patches, range(1), self.patches_at_once)[0]
-        own = first[:, :2].astype(float)
-        at_first = sigmoid(joined(own[:, 0]))
+        first = look(judge, patches, range(1), self.patches_at_once)[0]
+        own, features = first[:, :2].astype(float), first[:, 2 : 2 + judging.features]
+        at_first = sigmoid(joined(own))
         doubtful = (at_first >= judging.doubtful[0]) & (at_first <= judging.doubtful[1])
         if judging.views > 1 and doubtful.any():
-            more = look(network, patches[doubtful], range(1, judging.views), self.patches_at_once)
+            more = look(judge, patches[doubtful], range(1, judging.views), self.patches_at_once)
             own[doubtful] = (own[doubtful] + more[..., :2].sum(0)) / judging.views
-        kinds = np.full(len(own), np.nan)
+        atypical = np.full(len(own), np.nan)
         if judging.atypical:
-            weight_before, weight, bias = judging.atypical
-            kinds = weight_before * kinds_before + weight * own[:, 1] + bias
-        return joined(own[:, 0]), kinds, first[:, 2 : 2 + judging.features]
+            atypical = sigmoid(judging.atypical[0] * own[:, 1] + judging.atypical[1])
+        return Weighed(self.correction.of(joined(own), features), atypical, features)
 
 
 def look(network: Network, patches: np.ndarray, views: range, at_once: int = 32) -> np.ndarray:
@@ -114,17 +91,6 @@ def look(network: Network, patches: np.ndarray, views: range, at_once: int = 32)
     batches = np.split(turned, range(at_once, len(turned), at_once))
     maps = np.concatenate([network(np.ascontiguousarray(batch)) for batch in batches])
     return maps[:, :, maps.shape[2] // 2, maps.shape[3] // 2].reshape(len(views), len(patches), -1)
-
-
-def as_seen(patches: np.ndarray, judging: Judging) -> np.ndarray:
-    """The middle of each patch, as soft as this stage wants it."""
-    rim = (patches.shape[1] - judging.patch_px) // 2
-    middles = patches[:, rim : rim + judging.patch_px, rim : rim + judging.patch_px]
-    return np.stack([softened(each, judging.soften_px) for each in middles])
-
-
-def softened(patch: np.ndarray, sigma_px: float) -> np.ndarray:
-    return cv2.GaussianBlur(patch, (0, 0), sigma_px) if sigma_px else patch
 
 
 def cut_patch(image: np.ndarray, xy: np.ndarray, side_px: int) -> np.ndarray:

@@ -75,12 +75,10 @@ def _cascade_of(model: Model, device: Device) -> Finder:
     return Cascade(
         least_score=config.candidate_threshold,
         judging=config.judging,
-        consulting=config.consulting,
         correction=config.correction,
         patches_at_once=GPU_BATCHES["judge"] if device == "cuda" else Cascade.patches_at_once,
         detector=networks["detector"],
         judge=networks.get("judge"),
-        expert=networks.get("expert"),
     )
 
 

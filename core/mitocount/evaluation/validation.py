@@ -18,7 +18,7 @@ from mitocount.models.peaks import STRIDE_PX, sigmoid
 
 # Crops hold about 1,000 mitoses per mm² and tumours 1 to 50, so false alarms are weighed by area.
 DENSITY_PER_MM2 = 20.0
-OFFERED_PER_MITOSIS = 2.5
+OFFERED_PER_MITOSIS = 3.5
 LEAST_SCORE = 0.02
 RIM_UM = 4
 _F1_SLACK = 0.02

@@ -22,11 +22,10 @@ class Stage(Record):
 
 
 class Judging(Record):
-    """How a later network judges the finds of those before it, from a patch around each."""
+    """How a second network judges the first one's finds, from a patch around each."""
 
-    least_score: Share  # so far. Below it the judge drops a find unseen, and the expert leaves it as it is
+    least_score: Share  # of the first network, below which a find is dropped unseen
     patch_px: int = Field(ge=STRIDE_PX, le=256)
-    soften_px: float = Field(0, ge=0, le=4)  # of a Gaussian blur, before it looks
     views: int = Field(ge=1, le=8)  # turns and flips to average
     # The first view alone decides a find that it scores outside this range.
     doubtful: tuple[Share, Share] = (0, 1)
@@ -34,20 +33,21 @@ class Judging(Record):
     detector_weight: float = 0
     judge_weight: float = 1
     bias: float = 0
-    # The same three for the chance of being atypical. None if it learnt no subtypes.
-    atypical: tuple[float, float, float] | None = None
+    # The weight of its second logit in the chance of being atypical, and a bias.
+    # None if it learnt no subtypes.
+    atypical: tuple[float, float] | None = None
     features: int = Field(0, ge=0)  # that follow the two logits in its maps
 
 
 class Correction(Record):
     """A last step of scoring, fitted to one laboratory's verdicts. The thresholds apply after it."""
 
-    weights: tuple[float, ...] = ()  # of the last stage's features
+    weights: tuple[float, ...] = ()  # of the judge's features
     scale: float = Field(1, gt=0)
     bias: float = 0
 
     def of(self, logits: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
-        shift = np.nan_to_num(features) @ self.weights if self.weights and features is not None else 0
+        shift = features @ self.weights if self.weights and features is not None else 0
         return self.scale * logits + shift + self.bias
 
     def score_before(self, score: float) -> float:
@@ -80,9 +80,6 @@ class ModelConfig(Document):
             raise ValueError("candidate_threshold is above mitosis_threshold")
         if (self.judge is None) != (self.judging is None):
             raise ValueError("judge and judging go together")
-        if (self.expert is None) != (self.consulting is None) or (self.expert and not self.judge):
-            raise ValueError("expert and consulting go together, and need a judge")
-        last = self.consulting or self.judging
-        if len(self.correction.weights) not in (0, last.features if last else 0):
-            raise ValueError("the correction's weights do not fit the last stage")
+        if len(self.correction.weights) not in (0, self.judging.features if self.judging else 0):
+            raise ValueError("the correction's weights do not fit the judge")
         return self

@@ -18,7 +18,7 @@ BUNDLED_NAME = "fast"
 CONFIG_FILE = "model.json"
 _BUNDLED = Path(__file__).with_name("bundled")
 
-StageName = Literal["detector", "judge", "expert"]
+StageName = Literal["detector", "judge"]
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The bundled model's later stages: the first half of a ResNet, on a patch around one find."""
+"""The bundled model's second stage: the first half of a ResNet, on a patch around one find."""
 
 import torch
 from torch import nn
@@ -6,7 +6,7 @@ from torch import nn
 from mitocount.models.backbones import create_resnet, resnet_channels
 from mitocount.models.network import centred, layer
 
-PATCH_PX, EXPERT_PX = 32, 40
+PATCH_PX = 32
 _HEAD_CHANNELS = 128
 
 

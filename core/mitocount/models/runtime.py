@@ -11,7 +11,7 @@ from mitocount.models.folder import Model, StageName
 from mitocount.models.gpu import gpu_thread
 from mitocount.models.peaks import STRIDE_PX, Network
 
-GPU_BATCHES = {"detector": 8, "judge": 512, "expert": 128}
+GPU_BATCHES = {"detector": 8, "judge": 512}
 _CACHED_SIDE_PX, _OVERLAP_CELLS = 400, 2
 
 

@@ -14,40 +14,35 @@ from mitocount.detection.cascade import Cascade
 from mitocount.evaluation.metrics import Curve
 from mitocount.evaluation.validation import LEAST_SCORE, detect_samples, open_area_mm2, validate
 from mitocount.models.folder import StageName
-from mitocount.models.patch_judge import EXPERT_PX, PATCH_PX
+from mitocount.models.patch_judge import PATCH_PX
 from mitocount.models.peaks import Network, logit, sigmoid
 from mitocount.training import feature_judge
 from mitocount.training.box_recipe import Setting
 from mitocount.training.joining import Looks, fit_judging
-from mitocount.training.patch_images import SOFTEN_PX
 from mitocount.training.plan import StagePlan
 
-_SCREENED_PER_MM2, _CONSULTED_PER_MM2 = 300, 50
+_FAST_JUDGE_PX = 40
 _DOUBT_LOGITS = 1.5
 
 
 def calibrated(
     setting: Setting,
-    stages: Mapping[StageName, StagePlan],
+    second: StagePlan | None,
     networks: Mapping[StageName, Network],
     progress: Progress,
 ) -> dict[str, Any]:
     """The fields of a `ModelConfig` that validation decides."""
     samples, mpp, is_paper = setting.dataset.validation, setting.mpp, setting.plan.thresholds == "paper"
     scorable = [sample for sample in samples if sample.is_scorable]
-    passes = 2 + is_paper + 2 * ("judge" in stages) + ("expert" in stages)
+    passes = 2 + is_paper + 2 * bool(second)
     cascade = Cascade(_shown(networks["detector"], setting, passes, progress), LEAST_SCORE)
-    if stage := stages.get("judge"):
-        judging = fit_judging(cascade, networks["judge"], _looks(stage, mpp), scorable, mpp)
+    if second:
+        judging = fit_judging(cascade, networks["judge"], _looks(second, mpp), scorable, mpp)
         cascade = replace(cascade, least_score=0, judge=networks["judge"], judging=judging)
-    if stage := stages.get("expert"):
-        consulting = fit_judging(cascade, networks["expert"], _looks(stage, mpp), scorable, mpp)
-        cascade = replace(cascade, expert=networks["expert"], consulting=consulting)
-    if cascade.judging:
-        cascade = (
-            cascade if is_paper else _sparing(cascade, validate(cascade, scorable, mpp).mitosis_threshold)
-        )
-    fields: dict[str, Any] = {"mpp": mpp, "judging": cascade.judging, "consulting": cascade.consulting}
+        if not is_paper:
+            doubtful = _doubtful(validate(cascade, scorable, mpp).mitosis_threshold)
+            cascade = replace(cascade, judging=judging.but(doubtful=doubtful))
+    fields: dict[str, Any] = {"mpp": mpp, "judging": cascade.judging}
     fields |= _thresholds(cascade, samples, mpp) | (_as_in_the_paper(cascade, setting) if is_paper else {})
     if not fields["validation"]["recall"]:
         raise MitocountError(
@@ -59,31 +54,19 @@ def calibrated(
 
 
 def _looks(stage: StagePlan, mpp: float) -> Looks:
-    old = stage.origin and (
-        stage.origin.config.consulting if stage.recipe == "expert" else stage.origin.config.judging
-    )
-    atypical = old.atypical if old else None
-    if stage.recipe == "expert":
-        return Looks(EXPERT_PX, 4, _CONSULTED_PER_MM2, True, atypical, SOFTEN_PX)
     if stage.recipe == "densenet":
-        return Looks(feature_judge.patch_px(mpp), 1, _SCREENED_PER_MM2)
-    if stage.recipe == "patch":
-        return Looks(
-            old.patch_px if old and not stage.epochs else PATCH_PX, 4, _SCREENED_PER_MM2, True, atypical
-        )
-    return Looks(EXPERT_PX, 4, _SCREENED_PER_MM2)
-
-
-def _sparing(cascade: Cascade, threshold: float) -> Cascade:
-    """More views seldom move a score far, so they are spent where they can change the count."""
-    assert cascade.judging
-    low, high = (
-        sigmoid(logit(np.array(threshold)) + np.array([-_DOUBT_LOGITS, _DOUBT_LOGITS])).round(4).tolist()
+        return Looks(feature_judge.patch_px(mpp), 1)
+    if stage.recipe == "fast":
+        return Looks(_FAST_JUDGE_PX, 4)
+    old = stage.origin.config.judging if stage.origin else None
+    return Looks(
+        old.patch_px if old and not stage.epochs else PATCH_PX, 4, True, old.atypical if old else None
     )
-    consulting = cascade.consulting
-    if consulting:  # and the expert sees all that may be counted
-        consulting = consulting.but(doubtful=(low, high), least_score=min(consulting.least_score, low))
-    return replace(cascade, judging=cascade.judging.but(doubtful=(low, high)), consulting=consulting)
+
+
+def _doubtful(threshold: float) -> tuple[float, ...]:
+    """More views seldom move a score further than this, so they are spent where they can change the count."""
+    return tuple(sigmoid(logit(np.array(threshold)) + np.array([-1, 1]) * _DOUBT_LOGITS).round(4).tolist())
 
 
 def _thresholds(cascade: Cascade, samples: list[Sample], mpp: float) -> dict[str, Any]:

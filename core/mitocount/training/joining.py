@@ -1,4 +1,4 @@
-"""Fitting how a judge's or an expert's logits join those of the stages before it."""
+"""Fitting how a judge's logits join the detector's."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from mitocount.datasets.dataset import Sample
-from mitocount.detection.cascade import Cascade, as_seen, cut_patch, look
+from mitocount.detection.cascade import Cascade, cut_patch, look
 from mitocount.evaluation.validation import (
     DENSITY_PER_MM2,
     detect_samples,
@@ -20,17 +20,17 @@ from mitocount.models.config import Judging
 from mitocount.models.peaks import Network, logit
 
 _LEAST_OF_A_SUBTYPE = 10
+# False alarms that the first network may pass on. The judge's share of the time grows with them.
+_SCREENED_PER_MM2 = 300
 
 
 class Looks(NamedTuple):
-    """How a stage is to be run."""
+    """How a judge is to be run."""
 
     patch_px: int
     views: int
-    alarms_per_mm2: float  # that the stages before it may pass on. Its share of the time grows with them.
     has_features: bool = False  # and before them the logit of being atypical
-    atypical: tuple[float, float, float] | None = None  # stays if the images have too few subtypes
-    soften_px: float = 0
+    atypical: tuple[float, ...] | None = None  # stays if the images have too few subtypes
 
 
 def fit_judging(
@@ -40,9 +40,9 @@ def fit_judging(
     found = list(detect_samples(earlier, samples, mpp))
     area_mm2, mitoses = open_area_mm2(samples), sum(len(s.mitoses_um) for s in samples)
     alarms = np.sort(np.concatenate([peaks[~hits, 2] for _, peaks, hits in found]))[::-1]
-    last = min(len(alarms), int(looks.alarms_per_mm2 * area_mm2))
+    last = min(len(alarms), int(_SCREENED_PER_MM2 * area_mm2))
     least_score = round(float(np.append(alarms, earlier.least_score)[last]), 4)
-    kept = {name: getattr(looks, name) for name in ("patch_px", "views", "atypical", "soften_px")}
+    kept = {name: getattr(looks, name) for name in ("patch_px", "views", "atypical")}
     judging = Judging(least_score=least_score, **kept)
     if not (passed := list(_passed(found, network, judging, mpp))):
         return judging
@@ -60,8 +60,7 @@ def fit_judging(
         judging.features
         and np.bincount(subtypes[known].astype(int), minlength=2).min() >= _LEAST_OF_A_SUBTYPE
     ):
-        kinds = np.column_stack([np.nan_to_num(logit(peaks[:, 3])), maps[:, 1]])
-        fit = LogisticRegression(class_weight="balanced").fit(kinds[known], subtypes[known])
+        fit = LogisticRegression(class_weight="balanced").fit(maps[known, 1:2], subtypes[known])
         judging = judging.but(atypical=_terms(fit))
     return judging
 
@@ -73,9 +72,9 @@ def _passed(
         if (passed := peaks[:, 2] >= judging.least_score).any():
             image, xy_um = framed(sample, mpp), peaks[passed, :2]
             patches = [cut_patch(image, xy, judging.patch_px) for xy in to_framed_px(sample, mpp, xy_um)]
-            maps = look(network, as_seen(np.stack(patches), judging), range(judging.views)).mean(0)
+            maps = look(network, np.stack(patches), range(judging.views)).mean(0)
             yield peaks[passed], maps, hits[passed], subtypes_at(sample, xy_um)
 
 
 def _terms(fit: LogisticRegression) -> tuple[float, ...]:
-    return tuple(np.r_[fit.coef_[0], fit.intercept_].round(4).tolist())
+    return tuple(np.r_[fit.coef_[0], fit.intercept_].astype(float).round(4).tolist())

@@ -1,17 +1,14 @@
-"""Training patches for the judge and the expert: mitoses, look-alikes, pigment and false alarms."""
+"""Training patches for the judge: mitoses, look-alikes, pigment and false alarms."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from mitocount.datasets.dataset import Sample
-from mitocount.detection.cascade import softened
 from mitocount.training.augment import Spot, cut_at, rescan, restain
 from mitocount.training.disguises import in_colours_of, with_pigment
 
 MITOSES, _LOOKALIKES, _PIGMENT, _ALARMS = 28, 11, 1, 24  # in a batch
-# Public mitoses were scanned more sharply than most negatives. Without the finest grain, that tells nothing.
-SOFTEN_PX = 0.6
 _RIM_PX = 4  # cut off after the changes that would show at an edge
 _RECOLOURED_SHARE, _SPECKLED_SHARE = 0.5, 0.04
 
@@ -21,7 +18,6 @@ class Spots:
     samples: list[Sample]
     mpp: float
     side_px: int
-    soften_px: float = 0
     alarms: list[Spot] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -60,5 +56,5 @@ class Spots:
             elif rng.random() < _SPECKLED_SHARE:  # toward a corner for a mitosis, which must stay in sight
                 away = rng.choice((-0.3, 0.3), 2) if index < MITOSES else rng.uniform(-0.3, 0.3, 2)
                 pixels = with_pigment(pixels, size * (0.5 + away[None]), rng)
-            patches.append(softened(rescan(pixels, rng), self.soften_px)[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX])
+            patches.append(rescan(pixels, rng)[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX])
         return [np.stack(patches), self.atypical[mitoses].astype(np.float32), drawn]

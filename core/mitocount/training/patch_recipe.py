@@ -1,4 +1,4 @@
-"""The recipe of the judge and the expert: mitoses against look-alikes and earlier stages' false alarms."""
+"""The recipe of the patch judge: mitoses against look-alikes and the detector's false alarms."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -10,18 +10,18 @@ from torch import nn
 from torch.nn import functional
 
 from mitocount.base.errors import MitocountError
-from mitocount.datasets.dataset import Dataset, digest, pixels_around
+from mitocount.datasets.dataset import Dataset, digest
 from mitocount.datasets.marks import near
 from mitocount.detection.cascade import Cascade
 from mitocount.evaluation.validation import RIM_UM, detect_samples
 from mitocount.models.architectures import load_network
-from mitocount.models.patch_judge import EXPERT_PX, PATCH_PX, PatchJudge
-from mitocount.models.peaks import Network, sigmoid
+from mitocount.models.patch_judge import PATCH_PX, PatchJudge
+from mitocount.models.peaks import Network
 from mitocount.training.box_recipe import Setting
 from mitocount.training.fast_recipe import MPP
 from mitocount.training.loading import load
 from mitocount.training.loop import FINE_TUNING_PACE, annealed
-from mitocount.training.patch_images import MITOSES, SOFTEN_PX, Spots
+from mitocount.training.patch_images import MITOSES, Spots
 from mitocount.training.plan import StagePlan
 from mitocount.training.team import team_size
 
@@ -35,13 +35,13 @@ class PatchRecipe:
     validation_loss: Callable[[], float] | None = None
 
     def __init__(self, setting: Setting, stage: StagePlan) -> None:
-        plan, samples, is_expert = setting.plan, setting.dataset.training, stage.recipe == "expert"
-        self.setting, self.seed, self.epochs = setting, plan.seed + is_expert, stage.epochs
+        plan, samples = setting.plan, setting.dataset.training
+        self.setting, self.seed, self.epochs = setting, plan.seed, stage.epochs
         torch.manual_seed(self.seed)
-        self.spots = Spots(samples, setting.mpp, *((EXPERT_PX, SOFTEN_PX) if is_expert else (PATCH_PX, 0)))
+        self.spots = Spots(samples, setting.mpp, PATCH_PX)
         self.steps = math.ceil(len(self.spots.mitoses) / MITOSES / team_size())
         self.network: nn.Module = (
-            load_network(stage.origin, "expert" if is_expert else "judge")
+            load_network(stage.origin, "judge")
             if stage.origin
             else PatchJudge(stage.backbone, pretrained=not plan.random_start)
         )
@@ -54,7 +54,7 @@ class PatchRecipe:
         # The two subtypes weigh the same, though one mitosis in five is atypical.
         self._rarity = (1 + np.sum(self.spots.atypical == 0)) / (1 + np.sum(self.spots.atypical == 1))
 
-    def gather_alarms(self, detector: Network, judge: Network | None = None) -> None:
+    def gather_alarms(self, detector: Network) -> None:
         """Call it before training. Faint alarms count too, as such nuclei get through in new tissue."""
         samples, scores = [each for each in self.setting.dataset.training if each.has_negatives], []
         mpp, alarms = self.setting.mpp, self.spots.alarms
@@ -67,11 +67,6 @@ class PatchRecipe:
             raise MitocountError(
                 "--second-stage", "the detector makes no false alarm on the training images", "Choose none"
             )
-        if judge:  # what fools it is what the expert will be shown
-            for start in range(0, len(alarms), 64):
-                spots = alarms[start : start + 64]
-                patches = np.stack([pixels_around(*spot, PATCH_PX, np.eye(2) * mpp) for spot in spots])
-                scores[start : start + 64] = sigmoid(judge(patches)[:, 0, 0, 0] + 1).tolist()
         # Kept with the optimiser, so that a resumed run draws the same alarms.
         self.optimizer.param_groups[0]["odds"] = torch.tensor(scores, dtype=torch.float64) + _LEAST_ODDS
 

@@ -25,8 +25,7 @@ SECOND_STAGES = {
     "fast": RECIPES["fast"],
     "densenet": Kind("features", "densenet161.tv_in1k", 0),
 }
-EXPERT = SECOND_STAGES["patch"]._replace(epochs=0)
-SMALL = ("fast", "patch", "expert")  # the recipes whose networks get a graph for the CPU
+SMALL = ("fast", "patch")  # the recipes whose networks get a graph for the CPU
 
 
 class StagePlan(NamedTuple):
@@ -57,18 +56,6 @@ def stages_of(plan: TrainingPlan, origin: Model | None) -> tuple[float, StagePla
         if not (stage.epochs or stage.origin or stage.recipe == "densenet"):
             raise MitocountError("--epochs", "0 would leave a network untrained", "Give at least 1")
     return mpp, first, second
-
-
-def expert_of(plan: TrainingPlan, origin: Model | None, second: StagePlan | None) -> StagePlan | None:
-    """A model to start from keeps its expert as it is, unless epochs are given for it."""
-    is_patch = second is not None and second.recipe == "patch"
-    if plan.expert_epochs and not is_patch:
-        raise MitocountError("--expert-epochs", "an expert follows a patch judge", "Add --second-stage patch")
-    if is_patch and (plan.expert_epochs or (origin and origin.config.expert)):
-        return _stage(
-            {"expert": EXPERT}, "expert", plan.second_backbone, plan.expert_epochs, origin, "expert"
-        )
-    return None
 
 
 def _stage(

@@ -14,7 +14,7 @@ from mitocount.base.files import write_files
 from mitocount.base.progress import Progress, silent
 from mitocount.datasets.dataset import Dataset, digest, read_dataset
 from mitocount.datasets.layout import read_manifest
-from mitocount.evaluation.leaks import learnt_from
+from mitocount.evaluation.leaks import learnt_from, without_names
 from mitocount.models.config import ModelConfig, Stage
 from mitocount.models.folder import CONFIG_FILE, Model, StageName, load_model, save_model
 from mitocount.models.network import run_network
@@ -27,7 +27,7 @@ from mitocount.training.calibration import calibrated
 from mitocount.training.fast_recipe import screening_examples
 from mitocount.training.loading import default_workers
 from mitocount.training.patch_recipe import judging_examples
-from mitocount.training.plan import SMALL, StagePlan, expert_of, stages_of
+from mitocount.training.plan import SMALL, StagePlan, stages_of
 from mitocount.training.stages import train_stages
 from mitocount.training.team import by_leader
 
@@ -49,7 +49,6 @@ def train_model(
     """The same call goes on after a kill, and returns at once if the model is finished."""
     origin = load_model(plan.start_from) if plan.start_from else None
     mpp, first, second = stages_of(plan, origin)
-    third = expert_of(plan, origin, second)
     dataset, manifest = (
         read_dataset(folder, plan.screening, plan.fold, plan.validate_on),
         read_manifest(folder),
@@ -57,7 +56,7 @@ def train_model(
     _check_images(folder, dataset, mpp)
     settings = (plan.model_dump_json(), manifest.box_um, origin and origin.sha256, len(dataset.training))
     run = Run(
-        plan=plan,
+        plan=without_names(plan),
         identity=digest(dataset.training + dataset.validation, *settings),
         dataset_revision=manifest.revision,
         versions={package: version(package) for package in ("mitocount", "torch", "torchvision", "timm")},
@@ -66,14 +65,15 @@ def train_model(
         return by_leader(partial(Model.at, out))
     workers = default_workers(device) if workers is None else workers
     setting = Setting(plan, dataset, mpp, manifest.box_um, device, workers)
-    named: dict[StageName, StagePlan | None] = {"detector": first, "judge": second, "expert": third}
-    stages = {name: stage for name, stage in named.items() if stage}
+    stages: dict[StageName, StagePlan] = (
+        {"detector": first, "judge": second} if second else {"detector": first}
+    )
     networks = train_stages(setting, stages, out / _CHECKPOINTS, progress)
 
     def save() -> Model:
         entries, files, runs = _packed(stages, networks, dataset)
         files[RUN_FILE] = run.model_dump_json(indent=2).encode() + b"\n"
-        fields = calibrated(setting, stages, runs, progress)
+        fields = calibrated(setting, second, runs, progress)
         fields |= {str(stage): entry for stage, entry in entries.items()}
         config = ModelConfig(
             name=name,
@@ -99,22 +99,18 @@ def _packed(
     files: dict[str, bytes] = {}
     entries, runs = {}, {}
     for stage, each in stages.items():
-        if each.origin and each.recipe == "expert" and not each.epochs:  # it is unchanged
-            entries[stage] = getattr(each.origin.config, stage)
-            files |= {name: content for name, content in each.origin.files().items() if stage in name}
-        else:
-            is_small = each.recipe in SMALL
-            examples = screening_examples if each.recipe == "fast" else judging_examples
-            entries[stage], packed = pack_stage(
-                stage,
-                networks[stage],
-                each.architecture,
-                each.backbone,
-                with_graph=is_small,
-                half=is_small,
-                eight_bit_on=examples(dataset) if is_eight_bit else (),
-            )
-            files |= packed
+        is_small = each.recipe in SMALL
+        examples = screening_examples if each.recipe == "fast" else judging_examples
+        entries[stage], packed = pack_stage(
+            stage,
+            networks[stage],
+            each.architecture,
+            each.backbone,
+            with_graph=is_small,
+            half=is_small,
+            eight_bit_on=examples(dataset) if is_eight_bit else (),
+        )
+        files |= packed
         runs[stage] = (
             graph_network(files[f"{stage}.onnx"], True)
             if entries[stage].eight_bit

@@ -21,11 +21,7 @@ from mitocount.training.rcnn_recipe import RcnnRecipe
 from mitocount.training.retinanet_recipe import RetinaNetRecipe
 from mitocount.training.team import rank
 
-_TITLES = {
-    "detector": "Training the detector",
-    "judge": "Training the second stage",
-    "expert": "Training the third stage",
-}
+_TITLES = {"detector": "Training the detector", "judge": "Training the second stage"}
 
 
 def train_stages(
@@ -50,7 +46,7 @@ def train_stages(
             each = fit_regression(each, detector, setting.dataset.training, setting.mpp, show)
         elif not isinstance(each, nn.Module):
             if isinstance(each, PatchRecipe):
-                each.gather_alarms(*(partial(run_network, earlier) for earlier in networks.values()))
+                each.gather_alarms(partial(run_network, networks["detector"]))
             each = fit(each, setting.device, checkpoints / f"{name}.pt", show)
         # The scanner classifier has done its work.
         networks[name] = (each[0] if isinstance(each, nn.ModuleList) else each).eval()
@@ -65,7 +61,7 @@ def _build(setting: Setting, name: StageName, stage: StagePlan) -> Recipe | nn.M
     if stage.recipe == "densenet":
         torch.manual_seed(plan.seed)
         return FeatureJudge(stage.backbone, pretrained=not plan.random_start).to(setting.device)
-    if stage.recipe in ("patch", "expert"):
+    if stage.recipe == "patch":
         return PatchRecipe(setting, stage)
     if stage.recipe == "faster-rcnn":
         return RcnnRecipe(setting, stage)
