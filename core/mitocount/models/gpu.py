@@ -13,6 +13,8 @@ import numpy as np
 
 from mitocount.models.peaks import Network
 
+_STARTING = threading.Lock()
+
 
 class _Request(NamedTuple):
     network: Network
@@ -71,7 +73,8 @@ def _answer(requests: list[_Request]) -> None:
 
 
 def gpu_thread() -> GpuThread:
-    return _thread_of(os.getpid())
+    with _STARTING:
+        return _thread_of(os.getpid())
 
 
 @cache
