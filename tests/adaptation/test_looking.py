@@ -30,7 +30,7 @@ def model(monkeypatch):
     networks = {"detector": dark_discs, "judge": judge}
     monkeypatch.setattr("mitocount.detection.detector.network_for", lambda _, stage, __: networks[stage])
     bundled, judging = load_model(), Judging(least_score=0.5, patch_px=40, views=1, features=4)
-    changes = {"judging": judging, "expert": None, "consulting": None, "validation": {}}
+    changes = {"judging": judging, "validation": {}}
     return Model(
         bundled.folder, bundled.config.but(mitosis_threshold=0.5, candidate_threshold=0.02, **changes)
     )

@@ -1,4 +1,4 @@
-"""Refitting the last layer of a model's last network to a laboratory's verdicts."""
+"""Refitting the last layer of a model's judge to a laboratory's verdicts."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -47,7 +47,7 @@ def with_new_layer(
     slope = max(float(chances.fit[1] + chances.fit[2] / 2), 0.3)
     rest = features("Scoring with the new last layer", False)
     moved = [
-        replace(slide, logits=slide.logits + np.nan_to_num(np.vstack(rows)) @ weights / slope)
+        replace(slide, logits=slide.logits + np.vstack(rows) @ weights / slope)
         for slide, weights, *rows in zip(slides, found.held_out, judged, rest, strict=True)
     ]
     return Chances.of(moved), found.weights / slope
@@ -60,10 +60,8 @@ def refit(
     cases: np.ndarray,
 ) -> Refit | None:
     """Of each slide's judged figures. None unless it predicts held-out verdicts better than `logits`."""
-    rows, offset, truth = np.vstack(features), np.concatenate(logits), np.concatenate(verdicts)
+    rows, offset, truth = np.vstack(features, dtype=float), np.concatenate(logits), np.concatenate(verdicts)
     slides = np.repeat(np.arange(len(cases)), [len(each) for each in features])
-    seen = ~np.isnan(rows).any(1)
-    rows, offset, truth, slides = rows[seen].astype(float), offset[seen], truth[seen], slides[seen]
     if len(rows) < _LEAST_VERDICTS or len(set(cases[slides])) < 3:
         return None
     held_out = np.array([np.zeros(rows.shape[1])] * len(cases))
@@ -81,7 +79,7 @@ def refit(
 
 
 def _weights(rows: np.ndarray, offset: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    # The usual figure is not moved, so those that never reach the last network stay on the same scale.
+    # The usual figure is not moved: that is left to the threshold.
     usual = rows.mean(0) / max(np.linalg.norm(rows.mean(0)), 1e-12)
     rest = rows - np.outer(rows @ usual, usual)
     spread = _SHIFT_SPREAD / max(np.sqrt(rest.var(0).sum()), 1e-12)

@@ -44,8 +44,7 @@ def boxes_wanted(result: Result, model: str | Model | None = None) -> list[Box]:
 
 
 def has_features(model: Model) -> bool:
-    last = model.config.consulting or model.config.judging
-    return bool(last and last.features)
+    return bool(model.config.judging and model.config.judging.features)
 
 
 def sampled(slide: Evidence, most: int = MOST_SAMPLED) -> Evidence:
@@ -63,10 +62,8 @@ def sampled(slide: Evidence, most: int = MOST_SAMPLED) -> Evidence:
 
 
 def features_at(source: PixelSource, slide: Evidence, chosen: np.ndarray, detector: Detector) -> np.ndarray:
-    """A row is NaN where the figure is too unlikely to reach the last network."""
-    cascade, config = detector.cascade, detector.model.config
-    last = "consulting" if config.consulting else "judging"
-    cascade = replace(cascade, **{last: getattr(config, last).but(views=1)})
+    """What the judge's last layer sees of the chosen figures."""
+    cascade = replace(detector.cascade, judging=detector.cascade.judging.but(views=1))
 
     # Pale stain is restored before the networks see it, as it is in a count.
     glass, xy_um = glass_color(source.overview), slide.xy_um[chosen]
@@ -77,11 +74,10 @@ def features_at(source: PixelSource, slide: Evidence, chosen: np.ndarray, detect
 
     def features(part: np.ndarray) -> np.ndarray:
         patches = np.stack([patch(box) for box in _boxes(part, detector.model)])
-        # The screen's own logit is not stored, and weighs little.
-        return cascade.weigh(patches, np.full(len(part), logits_of(cascade.judging.least_score) + 2)).features
+        return cascade.weigh(patches, np.zeros(len(part))).features
 
     parts = [xy_um[start : start + 32] for start in range(0, len(xy_um), 32)]
-    return np.vstack([np.empty((0, getattr(config, last).features)), *in_threads(features, parts)])
+    return np.vstack([np.empty((0, cascade.judging.features)), *in_threads(features, parts)])
 
 
 def _stain_box(slide: Evidence, model: Model) -> Box:
@@ -90,7 +86,7 @@ def _stain_box(slide: Evidence, model: Model) -> Box:
 
 def _boxes(xy_um: np.ndarray, model: Model) -> list[Box]:
     config = model.config
-    side = max(each.patch_px for each in (config.judging, config.consulting) if each)
+    side = config.judging.patch_px if config.judging else 0
     return [
         (corner, (side, side), config.mpp) for corner in (np.rint(xy_um / config.mpp) - side / 2) * config.mpp
     ]

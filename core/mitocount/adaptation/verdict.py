@@ -14,6 +14,7 @@ _SURE = 0.05  # the share of the draws that may speak against a gain
 _FAIRLY_SURE = 0.2  # and that may show a loss in the other measure
 _LEAST_CHANGED = 10  # verdicts, so that a gain never rests on estimates alone
 _LEAST_F1, _LEAST_COUNT = 0.02, 0.1  # smaller gains are not worth a change of model
+_FAR_OFF = 0.15
 _LEAST_AUC = 0.6
 _HOPELESS = 10  # times as many cases
 
@@ -112,6 +113,8 @@ def worded(done: Adapted) -> Adapted:
         lines.append(f"Nothing was installed: the gain may be chance. Review and sign about {more}.")
     else:
         lines.append(f"Nothing was installed: adapting brings no clear gain here. Keep {done.started_from}.")
+    if done.before and not done.installed and abs(done.before.count_error) > _FAR_OFF:
+        lines.append("Its unreviewed counts are far off here, so review each one, and adapt again later.")
     return done.but(text="\n".join([*lines, *(f"Note: {each}." for each in done.notes)]))
 
 

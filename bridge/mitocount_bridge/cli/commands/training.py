@@ -37,11 +37,6 @@ machine = options.together(
 )
 @click.option("--second-backbone", help="A timm name.")
 @click.option("--second-epochs", type=int, help="[default: as --epochs]")
-@click.option(
-    "--expert-epochs",
-    type=int,
-    help="Add a third stage: a second patch judge, which learns from what fools the first.",
-)
 @click.option("--random-start", is_flag=True, help="Use no pretrained weights.")
 @click.option("--magnification", type=MAGNIFICATION, help="[default: 40 for retinanet, else 20]")
 @click.option("--patch-px", type=int, default=512, help="Of faster-rcnn's and retinanet's training images.")
