@@ -203,7 +203,7 @@ def test_another_tools_points_are_counted_reviewed_and_kept(cli, drawn, tmp_path
 def test_from_a_notebook(drawn):
     result = mitocount.count(Image.fromarray(drawn.pixels), mpp=0.5)
     assert result.count == len(drawn.mitoses_px)
-    assert mitocount.hotspot(result.figures, mpp=result.pixel_size).count == result.count
+    assert mitocount.hotspot(result.figures).count == result.count
     assert len(result.to_dataframe()) == len(mitocount.detect(drawn.pixels, mpp=0.5))
     assert result.density().max() > 0
     assert "<svg" in result._repr_html_() or "<img" in result._repr_html_()

@@ -45,6 +45,12 @@ class Figure(Record):
         return self.verdict is not None or self.origin != "detector"
 
 
+class SlideFigures(tuple[Figure, ...]):
+    """A result's figures. They know their pixel size, so `hotspot(result.figures)` needs no `mpp`."""
+
+    pixel_size: PixelSize
+
+
 def stable_id(*parts: object) -> str:
     return str(uuid.uuid5(_NAMESPACE, " ".join(map(str, parts))))
 

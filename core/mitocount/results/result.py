@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from mitocount.annotations.regions import Outline
 from mitocount.base.documents import Record
 from mitocount.base.geometry import MAX_COORDINATE_PX, Area
-from mitocount.figures.figure import Figure
+from mitocount.figures.figure import Figure, SlideFigures
 from mitocount.figures.scan import MAX_FIGURES, Scan
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.results.standing import Bounds, Paging
@@ -124,6 +124,10 @@ class Result(Scan, Tally):
         from mitocount.results.drawing import result_html
 
         return result_html(self)
+
+    def model_post_init(self, _: Any) -> None:
+        figures = self.__dict__["figures"] = SlideFigures(self.figures)
+        figures.pixel_size = self.pixel_size
 
     @model_validator(mode="before")
     @classmethod

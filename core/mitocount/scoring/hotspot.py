@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from mitocount.annotations.roles import ClassRoles
 from mitocount.annotations.tumor import Tumor, load_outline
 from mitocount.base.documents import validating
+from mitocount.base.errors import MitocountError
 from mitocount.base.frames import PixelSize
-from mitocount.figures.figure import Figure
+from mitocount.figures.figure import Figure, SlideFigures
 from mitocount.hotspots.settings import SearchSettings
 from mitocount.scoring.points import points_of, tally_points
 from mitocount.scoring.schemes import Scheme, load_scheme
@@ -19,7 +20,7 @@ from mitocount.scoring.tally import Tally
 def hotspot(
     points: str | Path | Sequence[Figure] | ArrayLike,
     *,
-    mpp: float | PixelSize,
+    mpp: float | PixelSize | None = None,
     scores: ArrayLike | None = None,
     min_score: float | None = None,
     classes: Collection[str] = (),
@@ -32,6 +33,10 @@ def hotspot(
     **search: object,
 ) -> Tally:
     """The hotspot of a point file, a DataFrame, figures, or rows of x and y in pixels."""
+    if mpp is None:
+        if not isinstance(points, SlideFigures):
+            raise MitocountError("mpp", "these points hold no pixel size", "Give it in µm, such as mpp=0.25")
+        mpp = points.pixel_size
     with validating("the hotspot options"):
         settings = SearchSettings.model_validate(
             {key: each for key, each in search.items() if each is not None}
