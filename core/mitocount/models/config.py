@@ -68,8 +68,6 @@ class ModelConfig(Document):
     detector: Stage
     judge: Stage | None = None
     judging: Judging | None = None
-    expert: Stage | None = None
-    consulting: Judging | None = None
     correction: Correction = Correction()
     learnt_from: tuple[str, ...] = ()  # digests of the cases, so that it is not scored on them
     validation: dict[str, float] = Field(default_factory=dict)

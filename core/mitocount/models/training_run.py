@@ -23,7 +23,6 @@ class TrainingPlan(Record):
     second_stage: Literal["none", "patch", "fast", "densenet"] | None = None
     second_backbone: str | None = Field(None, pattern=_BACKBONE)
     second_epochs: int | None = Field(None, ge=0)
-    expert_epochs: int | None = Field(None, ge=0, exclude_if=lambda epochs: epochs is None)
     start_from: str | None = None
     random_start: bool = False
     magnification: Literal[20, 40] | None = None
