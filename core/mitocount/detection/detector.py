@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from mitocount.detection.cascade import Cascade
 from mitocount.detection.tiles import Lattice, Tile
 from mitocount.models.config import ModelConfig
 from mitocount.models.devices import Device, choose_device
-from mitocount.models.folder import Model, load_model
+from mitocount.models.folder import Model, ModelLike, load_model
 from mitocount.models.peaks import logit, sigmoid
 from mitocount.models.runtime import GPU_BATCHES, network_for
 from mitocount.slides.source import PixelSource
@@ -95,7 +94,7 @@ def _corrected(
     return found
 
 
-def load_detector(model: str | Path | Model | None = None, device: str | None = None) -> Detector:
+def load_detector(model: ModelLike = None, device: str | None = None) -> Detector:
     """The last few are kept, so that a process loads its model once."""
     return _detector(load_model(model), choose_device(device))
 

@@ -1,10 +1,10 @@
 """Finding model folders, and reading them with their hashes checked."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import safetensors.numpy
@@ -70,6 +70,9 @@ class Model:
         return content
 
 
+ModelLike = str | Path | Model | Callable[[np.ndarray], Any] | None
+
+
 def save_model(folder: Path, config: ModelConfig, files: Mapping[str, bytes]) -> Model:
     text = config.model_dump_json(indent=2) + "\n"
     write_files({**{folder / name: content for name, content in files.items()}, folder / CONFIG_FILE: text})
@@ -92,7 +95,7 @@ def named_model(name: str | None) -> Model:
     return Model.at(installed[name or BUNDLED_NAME])
 
 
-def load_model(model: str | Path | Model | None = None) -> Model:
+def load_model(model: ModelLike = None) -> Model:
     """By name, else from a folder."""
     if isinstance(model, Model):
         return model
