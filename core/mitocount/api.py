@@ -3,9 +3,7 @@
 from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import shapely
 
 from mitocount.annotations.formats import in_scanner_frame
@@ -19,7 +17,7 @@ from mitocount.detection.detector import Detector, load_detector
 from mitocount.detection.given import model_for_given
 from mitocount.detection.scanning import extend_scan, start_scan
 from mitocount.figures.figure import Figure
-from mitocount.models.folder import Model, load_model
+from mitocount.models.folder import Model, ModelLike, load_model
 from mitocount.pipeline import count_source, open_to_count
 from mitocount.report.slide_report import slide_report
 from mitocount.results.folder import earlier_in, write_result
@@ -31,7 +29,6 @@ from mitocount.scoring.schemes import load_scheme
 from mitocount.slides.opening import SlideLike, open_slide
 from mitocount.slides.slide import Slide
 
-ModelLike = str | Path | Model | Callable[[np.ndarray], Any] | None
 Counter = Callable[[Slide, Wishes, Result | None], Result]
 
 
