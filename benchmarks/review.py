@@ -80,7 +80,7 @@ def review(result, true):
     return mitocount.submit(result, "simulated"), foretold
 
 
-def simulation(seeds=range(SLIDES), rates=(0.3, 1, 2, 4, 12)):
+def simulation(seeds=range(100, 100 + SLIDES), rates=(0.3, 1, 2, 4, 12)):
     print(f"Confidences of {len(confidences()[0])} true and {len(confidences()[1])} false detections")
     rows, whys = [], []
     for per_mm2 in rates:

@@ -10,6 +10,8 @@ from mitocount.results.listing import Listing
 _PRIOR, _PRIOR_SPREAD = np.array([-1.5, 1.1]), np.array([3.0, 0.35])
 _LOCAL_SPREAD = 0.4  # how far one field's log-odds stray from the slide's
 _CLUMP = 30  # about so many overlapping coarse fields reach a count together
+# Among weak candidates the confidence says less, and real mitoses hide at its very bottom.
+_WEAK, _WEAK_SLOPE = -2.0, 0.3
 _FOCUS = 0.3  # fields within about this many deviations of the best one share the attention
 
 
@@ -31,6 +33,7 @@ class Outlook:
 def outlook_of(listing: Listing) -> Outlook:
     taught = listing.detected & (listing.confirmed | listing.rejected)
     above = (_log_odds(listing.scores) - _log_odds(np.array(listing.threshold))).clip(-6, 6)
+    above = np.maximum(above, _WEAK + (above - _WEAK) * _WEAK_SLOPE)
     design = np.column_stack([np.ones(len(above)), above])
     line, covariance = _learn(design[taught], listing.confirmed[taught])
     # The line is least sure among the weakest figures, which are many. Doubt draws a chance toward a half.

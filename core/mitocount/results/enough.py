@@ -11,7 +11,7 @@ from mitocount.results.standing import MOST_PAGES, PAGE, Bounds, Paging, Why
 from mitocount.scoring.schemes import Scheme
 
 _LIKELY = 0.1  # a figure's chance. In the field that is signed, such a figure must be judged.
-_UNLIKELY = 0.05  # the chance of a higher score
+_UNLIKELY = 0.02  # the estimated chance of a higher score, which runs low
 _FEW_CALLS = 2 * PAGE  # a slide with no more has them all shown
 
 
