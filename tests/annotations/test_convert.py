@@ -33,7 +33,7 @@ def points(tmp_path):
         ("a.json", '{"a": 1}', "not GeoJSON"),
         ("a.json", '{"annotations": []}', "'images' is missing"),
         ("a.json", '{"annotations": [], "info": {"mitocount_format_version": 2}}', "too new"),
-        ("a.sqlite", "not a database at all", "not a sound SlideRunner"),
+        ("a.sqlite", "not a database at all", "not a SlideRunner"),
         ("a.pdf", "<annotations/>", "no known format"),
         ("a.csv", "a,b\n1,2\n", "no header row"),
     ],
@@ -104,3 +104,13 @@ def test_commands_on_files_never_load_java(points, tmp_path):
         "assert not {'jpype', 'paquo', 'torch'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program, points], capture_output=True).returncode == 0
+
+
+def test_the_remedy_for_a_wrong_pixel_size_works(cli, drawn, tmp_path):
+    (points := tmp_path / "points.csv").write_text("x,y\n100,100\n")
+    out = tmp_path / "boxes.geojson"
+    command = ("convert", points, out, "--boxes", "--slide", drawn.slide, "--mpp", 0.25)
+    assert "--override-mpp" in cli(*command).err
+    assert cli(*command, "--override-mpp").status == 0
+    (box,) = read_annotations(out)
+    assert box.geometry.bounds == (68, 68, 132, 132)

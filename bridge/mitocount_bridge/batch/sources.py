@@ -60,7 +60,11 @@ def read_jobs(
         jobs, unused = manifest_jobs(source, MAX_SLIDES, bool(given.cases))
         notes += [f"Columns of {source.name} that were not used: {listed(unused, 20)}"] * bool(unused)
     else:
-        raise MitocountError(source, "it is no folder, project or manifest", "For one slide, use 'count'")
+        raise MitocountError(
+            source,
+            "it is not a folder, a project or a table of slides",
+            "For one slide, use 'mitocount count'",
+        )
     if not 0 < len(jobs) <= MAX_SLIDES:
         raise MitocountError(source, f"it holds {len(jobs):,} slides", f"Give 1 to {MAX_SLIDES:,} slides")
     [(folder, times)] = Counter(job.folder(out).name.casefold() for job in jobs).most_common(1)

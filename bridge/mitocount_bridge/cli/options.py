@@ -10,6 +10,7 @@ Decorator = Callable[[Any], Any]
 
 PATH = click.Path(path_type=Path)
 METHOD = click.Choice(["field", "window", "grid", "hull"], case_sensitive=False)
+_OVERLAP = "The share by which the windows of --method grid overlap."
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -31,11 +32,10 @@ override_mpp = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 model = click.option("--model", help="A model's name or folder.  [default: as before, else the bundled one]")
-device = click.option("--device", type=click.Choice(["cpu", "cuda"]), help="[default: cuda if present]")
-tumor_class = click.option(
-    "--tumor-class", "tumor_classes", multiple=True, help="A class that marks tumour, if not Tumor."
+device = click.option(
+    "--device", type=click.Choice(["cpu", "cuda"]), help="cuda is an NVIDIA card.  [default: cuda if usable]"
 )
-tumor = together(click.option("--tumor", type=PATH, help="The tumour outline, such as GeoJSON."), tumor_class)
+overlap = click.option("--overlap", type=float, help=f"{_OVERLAP}  [new slides: 0.25]")
 scheme = together(
     click.option("--scheme", default="nottingham", help="A name from 'mitocount schemes', or a file."),
     click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham."),
@@ -45,7 +45,7 @@ wishes = together(
     click.option("--scheme", help="A name from 'mitocount schemes', or a file.  [new slides: nottingham]"),
     click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham."),
     click.option("--method", type=METHOD, help="The hotspot's shape.  [new slides: field]"),
-    click.option("--overlap", type=float, help="Of neighbouring grid windows.  [new slides: 0.25]"),
+    overlap,
     click.option("--pool/--no-pool", default=None, help="Let one hotspot span separate pieces of tissue."),
     click.option("--runners-up", type=int, help="How many next-best hotspots to give.  [new slides: 2]"),
     click.option(
@@ -54,8 +54,10 @@ wishes = together(
     click.option("--amend", is_flag=True, help="Let a signed result change. The signed version is kept."),
 )
 search = together(
-    click.option("--method", type=METHOD, help="[default: field where a region is known, else window]"),
-    click.option("--overlap", type=float, default=0.25, help="Of neighbouring grid windows."),
+    click.option(
+        "--method", type=METHOD, help="The hotspot's shape.  [default: field with --tumor, else window]"
+    ),
+    click.option("--overlap", type=float, default=0.25, help=_OVERLAP),
     click.option("--pool", is_flag=True, help="Let one hotspot span separate pieces of tissue."),
     click.option("--runners-up", type=int, default=2, help="How many next-best hotspots to give."),
 )

@@ -48,7 +48,9 @@ def import_annotations(
     Every file is read and placed before any is imported.
     """
     if not 0 < box_um <= 1000:
-        raise MitocountError("--box-um", f"{box_um:g} is no side of a box", f"Give µm, such as {BOX_UM:g}")
+        raise MitocountError(
+            "--box-um", f"{box_um:g} is not the side of a box", f"Give µm, such as {BOX_UM:g}"
+        )
     project = open_project(project)
     files = [f for each in map(Path, sources) for f in (_files_in(each) if each.is_dir() else [each])]
     planned: dict[Path, list[Annotation]] = defaultdict(list)

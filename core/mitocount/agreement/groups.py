@@ -17,9 +17,7 @@ def group_points(points_um: Sequence[np.ndarray], radius_um: float) -> np.ndarra
     of the points left, as many as possible have all but one; and so on.
     """
     if not 0 < radius_um <= 1000:
-        raise MitocountError(
-            "--radius", f"{radius_um:g} is no distance between marks", "Give µm, such as 7.5"
-        )
+        raise MitocountError("--radius", f"{radius_um:g} is not a usable distance", "Give µm, such as 7.5")
     check_crowding(np.vstack(points_um), np.vstack(points_um), radius_um)
     if len(points_um) == 2:
         shared = match_points(points_um[0], points_um[1], radius_um)

@@ -60,7 +60,7 @@ def _sorted_cells(
 ) -> tuple[list[Annotation], list[Annotation], list[Annotation]]:
     """The kept, the disputed and the look-alikes."""
     if keep not in get_args(Keep):
-        raise MitocountError("--keep", f"{keep!r} is no rule", "Choose all, majority or union")
+        raise MitocountError("--keep", f"{keep!r} is not a rule", "Choose all, majority or union")
     everyone = len(study.annotators)
     names = [*study.annotators, *study.arbiters]
     kept, disputed, look_alikes = [], [], []

@@ -59,7 +59,7 @@ def only_image(contents: Contents, name: str, subject: object) -> Contents:
     found = [name] if name in parts else [each for each in parts if image_key(each) == image_key(name)]
     if len(found) != 1:
         raise MitocountError(
-            subject, f"no one image in it is named {name}", f"Choose {listed(found or parts)}"
+            subject, f"it does not hold exactly one image named {name}", f"Choose {listed(found or parts)}"
         )
     return parts[found[0]]
 

@@ -113,7 +113,7 @@ def mask_areas(mask: np.ndarray, size_px: tuple[int, int], subject: object) -> l
     if abs(height * size_px[0] - width * size_px[1]) > size_px[0] + size_px[1] + 0.002 * width * size_px[1]:
         raise MitocountError(
             subject,
-            f"the mask ({width} × {height}) has not the shape of the slide ({size_px[0]} × {size_px[1]} px)",
+            f"the mask ({width} × {height}) lacks the shape of the slide ({size_px[0]} × {size_px[1]} px)",
             "Give a mask of the whole slide as QuPath shows it, at any scale and without padding",
         )
     rows, columns = _samples(height, width)

@@ -37,7 +37,7 @@ def read_sliderunner(path: Path) -> Contents:
     except (sqlite3.Error, KeyError, OverflowError, TypeError, ValueError) as error:
         raise MitocountError(
             path,
-            f"it is not a sound SlideRunner database ({error!s:.100})",
+            f"it is damaged, or not a SlideRunner database ({error!s:.100})",
             "Check the path, or copy the database again",
         ) from error
 

@@ -76,7 +76,7 @@ def _read(path: Path, stack: ExitStack) -> Contents:
         raise NotReadError(
             "it is a folder, but not of DICOM files or OME-Zarr", "Name a slide, or use 'batch'"
         )
-    raise ValueError("it begins like no format that we know")
+    raise ValueError("its format is unknown")
 
 
 def _check_kind(name: str, contents: Contents) -> None:
@@ -99,7 +99,7 @@ def _explaining(name: str, path: Path | None) -> Iterator[None]:
     except NotReadError as error:
         raise UnsupportedSlideError(name, *error.args) from error
     except PermissionError as error:
-        raise MitocountError(name, "it may not be read", "Check its permissions") from error
+        raise MitocountError(name, "you have no permission to read it", "Check its permissions") from error
     except (MitocountError, MemoryError, ImportError):
         raise
     except Exception as error:  # a broken file can make a reader raise nearly anything

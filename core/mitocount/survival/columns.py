@@ -80,7 +80,7 @@ def read_years(table: Table, column: str, unit: str) -> np.ndarray:
     refuse(table, column, years > MAX_YEARS, f"{unit} is longer than a life", "Check it and --time-unit")
     if not (years < _LONGEST_STUDY_YEARS).any():
         refuse(
-            table, column, years > 0, "is no length of time, but perhaps a date", "Give dates with --start"
+            table, column, years > 0, "is not a length of time, but perhaps a date", "Give dates with --start"
         )
     return years
 

@@ -51,7 +51,7 @@ def read_counts(table: Table, column: str, scheme: Scheme, lower_bounds: np.ndar
     ranges = np.array([span is not None for span in spans], bool)
     low, high = np.array([span or (0, 0) for span in spans], float).T
     low[~ranges] = high[~ranges] = read_numbers(table.take(np.flatnonzero(~ranges).tolist()), column)
-    refuse(table, column, (low < 0) | (high < low), "is no count", "Correct it, or name it with --missing")
+    refuse(table, column, (low < 0) | (high < low), "is not a count", "Correct it, or name it with --missing")
     high[lower_bounds] = math.inf
     bands = np.searchsorted(scheme.least_counts, [low, high], side="right") - 1
     scores = np.array([band.score for band in scheme.bands], float)[bands[0]]

@@ -58,7 +58,13 @@ def read_follow_up(records: Records, plan: Plan) -> FollowUp:
         if column:
             table = records.holding(column)
             refuse(table, column, rows & (years < 0), f"is before {plan.start}", _CORRECT)
-            refuse(table, column, rows & (years > MAX_YEARS), f"is over a life after {plan.start}", _CORRECT)
+            refuse(
+                table,
+                column,
+                rows & (years > MAX_YEARS),
+                f"is more than a lifetime after {plan.start}",
+                _CORRECT,
+            )
     return FollowUp(years, events, coding)
 
 

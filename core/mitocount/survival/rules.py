@@ -44,8 +44,10 @@ def _comparable(cell: str) -> str:
 def parse_rule(text: str) -> Criterion:
     parts = re.fullmatch(r"\s*([^<>=!]+?)\s*(<=|>=|!=|==?|<|>)\s*([^<>=!\s].*?)\s*", text)
     if not parts:
-        raise MitocountError(f"--include {text!r}", "it is no rule", "Write it like 'age<81' or 'sex=female'")
+        raise MitocountError(
+            f"--include {text!r}", "it is not a rule", "Write it like 'age<81' or 'sex=female'"
+        )
     rule = Criterion(parts[1], parts[2].replace("==", "="), parts[3])
     if rule.sign in _ORDERS and ("," in rule.value or not math.isfinite(parse_number(rule.value, "."))):
-        raise MitocountError(f"--include {text!r}", f"{rule.value!r} is no number", "Write it like 2.5")
+        raise MitocountError(f"--include {text!r}", f"{rule.value!r} is not a number", "Write it like 2.5")
     return rule

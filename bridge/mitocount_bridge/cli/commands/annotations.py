@@ -20,8 +20,9 @@ _frame = options.together(
     click.option(
         "--slide",
         type=options.PATH,
-        help="Gives the pixel size, and places masks and the files of other viewers.",
+        help="The annotated slide. It gives the pixel size, the origin and the scale of a mask.",
     ),
+    options.override_mpp,
 )
 _annotators = options.together(
     click.argument("sources", metavar="A B...", nargs=-1, required=True, type=options.PATH),
@@ -42,21 +43,21 @@ _annotators = options.together(
 )
 
 
-def _frame_of(slide: Path | None, mpp: float | None) -> "SlideFrame | None":
+def _frame_of(slide: Path | None, mpp: float | None, override_mpp: bool) -> "SlideFrame | None":
     if slide is None:
         return None
     from mitocount.slides.opening import open_slide
 
-    with open_slide(slide, mpp) as opened:
+    with open_slide(slide, mpp, mpp_rule="override" if override_mpp else "agree") as opened:
         return opened
 
 
 def _study(
-    sources: Sequence[Path], slide: Path | None, mpp: float | None, **choices: Any
+    sources: Sequence[Path], slide: Path | None, mpp: float | None, override_mpp: bool, **choices: Any
 ) -> "AnnotatorStudy":
     from mitocount_bridge.projects.reading import open_study
 
-    frame = _frame_of(slide, mpp)
+    frame = _frame_of(slide, mpp, override_mpp)
     placing = {"mpp": frame.pixel_size, "offset_px": frame.offset_px} if frame else {"mpp": mpp}
     study = open_study(sources, **placing, **choices)
     if slide and len(study.slides) > 1:
@@ -89,13 +90,14 @@ def show_draft(draft: "Draft", as_json: bool) -> None:
 @click.option("--image", help="Take this image from a file of many.")
 @click.option("--boxes", "figures", flag_value="boxes", help="Turn points into boxes.")
 @click.option("--centroids", "figures", flag_value="centroids", help="Turn classed boxes into points.")
-@click.option("--box-um", default=16.0, help="A box's side: 32 px at 20×.")
+@click.option("--box-um", default=16.0, help="A box's side in µm.")
 @options.as_json
 def convert(
     source: Path,
     out: Path,
     mpp: float | None,
     slide: Path | None,
+    override_mpp: bool,
     image: str | None,
     figures: Literal["boxes", "centroids"] | None,
     box_um: float,
@@ -109,9 +111,8 @@ def convert(
     """
     from mitocount.annotations.convert import convert as run
 
-    draft = run(
-        source, out, image=image, figures=figures, box_um=box_um, mpp=mpp, slide=_frame_of(slide, mpp)
-    )
+    frame = _frame_of(slide, mpp, override_mpp)
+    draft = run(source, out, image=image, figures=figures, box_um=box_um, mpp=mpp, slide=frame)
     show_draft(draft, as_json)
 
 
@@ -123,7 +124,7 @@ def convert(
 def agree(
     radius_um: float, scheme: str, area_mm2: float | None, out: Path | None, as_json: bool, **inputs: Any
 ) -> None:
-    """Show how far annotators agree, and what that does to the hotspot.
+    """Show how far annotators agree on cells and on scores.
 
     Each of A and B is one person's file, folder of files or QuPath project. One SlideRunner or MIDOG file
     alone is split by its votes.
@@ -146,7 +147,12 @@ def agree(
 
 @click.command()
 @_annotators
-@click.option("--out", type=options.PATH, required=True, help="The kept points, in a format as for convert.")
+@click.option(
+    "--out",
+    type=options.PATH,
+    required=True,
+    help="The file for the kept points, or a name with {image} for a file each.",
+)
 @click.option(
     "--disputed", type=options.PATH, help="The points that not all marked.  [default: beside --out]"
 )
@@ -160,9 +166,10 @@ def agree(
 def merge(
     radius_um: float, out: Path, disputed: Path | None, keep: Any, as_json: bool, **inputs: Any
 ) -> None:
-    """Keep the points that annotators agree on, and set the disputed ones aside for review.
+    """Keep the points that annotators agree on.
 
-    A and B are as for agree.
+    The disputed ones are set aside for review. Each of A and B is one person's file, folder of files or
+    QuPath project.
     """
     from mitocount.agreement import merging
 

@@ -27,7 +27,7 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
     multiple=True,
     callback=_methods,
     metavar="NAME,...",
-    help="Each of field, window, grid and hull gets the detector's count in a column.",
+    help="The hotspot's shapes: field, window, grid or hull. Each gets a column.  [new slides: field]",
 )
 @click.option(
     "--outlines", type=options.PATH, help="A folder with an outline or mask named after each slide."
@@ -38,7 +38,7 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
 @options.override_mpp
 @click.option("--scheme", help="A name from 'mitocount schemes', or a file.  [new cases: nottingham]")
 @click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham.")
-@click.option("--overlap", type=float, help="Of neighbouring grid windows.  [new slides: 0.25]")
+@options.overlap
 @click.option("--pool/--no-pool", default=None, help="Let one hotspot span separate pieces of tissue.")
 @click.option(
     "--all-tumor/--no-all-tumor", default=None, help="Tissue with no outline is all tumour, so score it."
@@ -51,9 +51,10 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
 @click.option("--wait", "wait_s", type=click.IntRange(1), default=600, help="Seconds to wait for any worker.")
 @options.as_json
 def batch(source: Path, out: Path | None, as_json: bool, **settings: Any) -> None:
-    """Count a folder, a QuPath project or a manifest, and write a slide table and a case table.
+    """Count many slides, and write a slide table and a case table.
 
-    Run it again to go on after a stop. A slide keeps its verdicts, and each setting that you do not give.
+    SOURCE is a folder, a QuPath project, or a table with a column headed slide. Run it again to go on after
+    a stop. A slide keeps its verdicts, and each setting that you do not give.
     """
     from mitocount.results.entries import by_case
     from mitocount.results.tables import case_row

@@ -103,12 +103,12 @@ def _show(result: "Result", out: Path, as_json: bool, notes: Sequence[str] = ())
 @click.argument("images", nargs=-1, required=True, type=options.PATH)
 @options.mpp()
 @options.override_mpp
-@options.model
+@click.option("--model", help="A model's name or folder.  [default: the bundled one]")
 @options.device
 @click.option("--out", type=options.PATH, required=True, help="The CSV file to write.")
 @options.as_json
 def detect(images: tuple[Path, ...], out: Path, as_json: bool, **settings: Any) -> None:
-    """List the figures in slides or plain images."""
+    """List the possible mitoses in slides or plain images."""
     import mitocount
     from mitocount.base.files import write_files
     from mitocount.tables.table import format_table

@@ -41,7 +41,7 @@ _tables = click.option(
 
 @click.group("project")
 def group() -> None:
-    """Create, import, count, export and summarise QuPath projects.
+    """Make, count and summarise QuPath projects.
 
     Close the project in QuPath before a command that changes it.
     """
@@ -107,7 +107,9 @@ def import_(as_json: bool, **arguments: Any) -> None:
 @options.model
 @options.device
 @click.option("--server", metavar="URL", help="Count on this server; 'local' finds this user's own.")
-@click.option("--send", type=click.Choice(["auto", "path", "upload", "tiles"]), help="As for count.")
+@click.option(
+    "--send", type=click.Choice(["auto", "path", "upload", "tiles"]), help="How the slides reach the server."
+)
 @_tables
 def count(project: Path, as_json: bool, out: Path | None, **given: Any) -> None:
     """Count every image in its tumour annotations, and save the figures and the hotspot in it.
@@ -163,8 +165,16 @@ def _show(
 @group.command()
 @_project
 @_images
-@click.option("--out", "folder", type=options.PATH, required=True, help="The folder for a file an image.")
-@click.option("--format", "kind", type=click.Choice(list(_FORMATS)), default="geojson", help="Of the files.")
+@click.option(
+    "--out",
+    "folder",
+    type=options.PATH,
+    required=True,
+    help="The folder to write, with a file for each image.",
+)
+@click.option(
+    "--format", "kind", type=click.Choice(list(_FORMATS)), default="geojson", help="The files' format."
+)
 def export(kind: str, as_json: bool, **arguments: Any) -> None:
     """Export each image's annotations and detections."""
     from mitocount_bridge.projects import export_annotations

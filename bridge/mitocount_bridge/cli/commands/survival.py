@@ -53,8 +53,9 @@ def _columns(*names: str, **settings: Any) -> options.Decorator:
 @click.option("--out", type=options.PATH, help="A folder.  [default: TABLE's name and -mitocount]")
 @options.as_json
 def survival(table: Path, clinical: Path | None, out: Path | None, as_json: bool, **choices: Any) -> None:
-    """Test the counts in a CSV or Excel table against survival, the original reports, or both.
+    """Test counts against survival and the original reports.
 
+    TABLE is CSV or Excel, with a row for each case.
     Follow-up is --time and --event, or the dates --start, --death and --last-contact. Without it, the
     counts are only compared with --reference.
     """
