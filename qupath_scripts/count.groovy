@@ -1,5 +1,5 @@
 // Counts without a window:
-//   QuPath script count.groovy --project project.qpproj --save [--args scheme=gist --args tissue=all]
+//   QuPath script count.groovy --project study/project.qpproj --save [--args scheme=gist --args tissue=all]
 // Other arguments are model=, method= and signed=amend. What is left out stays as each image has it.
 // An image with no tumour outline fails, unless tissue=all, or tissue=tumor to say that all of it is tumour.
 def loader = new GroovyClassLoader(getClass().classLoader)

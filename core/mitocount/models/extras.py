@@ -7,7 +7,8 @@ from mitocount.base.errors import MitocountError
 
 Extra = Literal["train", "gpu"]
 
-_PACKAGES = {"gpu": ("torch", "torchvision", "timm"), "train": ("torch", "torchvision", "timm", "onnxscript")}
+_TORCH = ("torch", "torchvision", "timm")
+_PACKAGES = {"gpu": _TORCH, "train": (*_TORCH, "onnxscript", "sklearn")}
 
 
 def is_installed(extra: Extra) -> bool:
@@ -15,7 +16,7 @@ def is_installed(extra: Extra) -> bool:
 
 
 def how_to_install(extra: Extra) -> str:
-    return f"Install it in the clone with: pip install '.[{extra}]'"
+    return f"Install mitocount again with it; in a clone: pip install '.[{extra}]'"
 
 
 def require(extra: Extra, purpose: str) -> None:

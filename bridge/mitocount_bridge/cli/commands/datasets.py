@@ -47,7 +47,7 @@ MAGNIFICATION = click.Choice([20, 40])
 )
 @click.option("--box-um", type=float, default=16.0, help="The side of the box around a centroid.")
 @click.option("--test-share", type=float, default=0.2, help="The share of the patients to hold out.")
-@click.option("--seed", type=int, default=0, help="Another one draws other folds.")
+@click.option("--seed", type=int, default=0, help="Another seed gives other folds.")
 @options.as_json
 def make(
     inputs: tuple[Path, ...],
@@ -60,7 +60,7 @@ def make(
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Cut patches from annotated slides, and split their patients into three folds and a hold-out set."""
+    """Cut patches from annotated slides. Patients go to three folds and a hold-out set."""
     from mitocount.base.documents import validating
     from mitocount.datasets.cases import read_case_table
     from mitocount.datasets.census import census, census_text

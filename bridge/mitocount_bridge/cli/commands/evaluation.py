@@ -37,7 +37,7 @@ from mitocount_bridge.cli.output import answer, progress_bar
 @click.option(
     "--split", type=click.Choice(["test", "val", "train", "all"]), default="test", help="Of the dataset."
 )
-@click.option("--fold", type=click.IntRange(1, 3), help="The one that is val.  [default: the model's]")
+@click.option("--fold", type=click.IntRange(1, 3), help="The fold that validates.  [default: the model's]")
 @click.option(
     "--match",
     type=click.Choice(["distance", "iou"]),
@@ -51,7 +51,7 @@ from mitocount_bridge.cli.output import answer, progress_bar
 @click.option("--out", type=options.PATH, help="A folder for the page and its figures.")
 @options.as_json
 def evaluate(truth: Path | None, images: tuple[Path, ...], as_json: bool, **given: Any) -> None:
-    """Measure how well models find the mitoses that you marked, and how far their counts are off."""
+    """Measure how well models find the mitoses that you marked."""
     from mitocount_bridge.projects.project import is_project
 
     of_project = truth is not None and is_project(truth)

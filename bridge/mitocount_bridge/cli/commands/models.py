@@ -20,7 +20,7 @@ _FIELDS = ("description", "licence", "mpp", "mitosis_threshold", "candidate_thre
 @options.as_json
 @click.pass_context
 def models(context: click.Context, as_json: bool) -> None:
-    """List the installed models, and the published ones that can be added."""
+    """List the installed models, and those that can be added."""
     if context.invoked_subcommand:
         return
     from mitocount.models.folder import Model, installed_models

@@ -22,7 +22,7 @@ _OUTCOMES = {
 
 @click.group()
 def refine() -> None:
-    """Have a model's false alarms reviewed in QuPath, and train again on the verdicts."""
+    """Review a model's false alarms in QuPath, and train again."""
 
 
 @refine.command()
@@ -39,15 +39,15 @@ def refine() -> None:
 @options.device
 @options.as_json
 def offer(project: Path, as_json: bool, **settings: Any) -> None:
-    """Put a model's false alarms on DATASET into a QuPath project for the review gallery."""
+    """Put a model's false alarms on DATASET into a QuPath project for review."""
     from mitocount_bridge.training.reviews import offer_false_alarms
 
     with progress_bar() as progress:
         made = offer_false_alarms(project=project, progress=progress, **settings)
     count = sum(map(len, made.sheets.values()))
     text = (
-        f"{count:,} false alarms are in the project {project}, on {', '.join(made.sheets)}.\n"
-        "Judge them in QuPath's review gallery and save, then run 'mitocount refine apply'."
+        f"{count:,} unmarked finds, doubtful ones included, are in {project}, on {', '.join(made.sheets)}.\n"
+        "Judge them in QuPath's review window and save, then run 'mitocount refine apply'."
     )
     data = {"offered": count, "project": str(project) if count else None}
     answer(as_json, data, text if count else "The model makes no false alarm that nobody has judged.")

@@ -23,7 +23,7 @@ def _split_maps(
 
 @click.command()
 @click.option("--port", type=click.IntRange(0, 65535), default=8765, help="0 picks a free one.")
-@click.option("--host", default="127.0.0.1", help="The address to listen on. Put TLS before any other.")
+@click.option("--host", default="127.0.0.1", help="To listen on. Any other needs a TLS proxy in front.")
 @click.option("--data", type=options.PATH, help="Where jobs are kept.  [default: ~/.mitocount/server]")
 @click.option(
     "--slide-root",
