@@ -84,8 +84,9 @@ def outline(folder):
         )
         ring = shapely.Polygon(radius_px + radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]))
         (tumor := folder / "tumor.geojson").write_text(format_geojson([Annotation(ring, label="Tumor")]))
-        command(f"{vertices:,} vertices", "count", slide, "--tumor", tumor, "--out", folder / "out")
-        result = mitocount.Result.load(folder / "out/result.json")
+        out = folder / str(vertices)  # a count into the same folder would reuse the detections
+        command(f"{vertices:,} vertices", "count", slide, "--tumor", tumor, "--out", out)
+        result = mitocount.Result.load(out / "result.json")
         result = mitocount.apply_verdicts(result, {result.figures[0].id: "confirmed"})
         show("  then", verdict=seconds(mitocount.apply_verdicts, result, {result.figures[1].id: "confirmed"}))
 
