@@ -20,10 +20,11 @@ from mitocount.results.objects import result_objects
 from mitocount.results.wording import count_text
 from mitocount.review.sync import sync
 from mitocount.review.verdicts import added_figure
+from mitocount_bridge.projects.settings import ProjectSettings
 from mitocount_server.database import Database
 from mitocount_server.jobs import Jobs
 
-ONE = Path(__file__).with_name("1")
+ONE, TWO = (Path(__file__).with_name(version) for version in "12")
 
 
 def assert_holds(now, stored, *migrated):
@@ -65,6 +66,19 @@ def test_an_atypical_point_of_the_users_own_was_signed_as_a_mitosis():
     result = result.but(figures=(*result.figures, own))
     point = Annotation(shapely.Point(2000, 2000), label="Mitosis: Atypical")
     assert sync(result, [*result_objects(result), point]).result == result
+
+
+def test_the_result_of_format_2():
+    result = Result.load(TWO / "result.json")
+    assert (result.case, result.count, result.atypical_count, result.unsure_count) == ("C1", 8, 1, 1)
+    assert [each.count for each in (*result.signed_versions, *result.second_readings)] == [9, 8, 0]
+    assert_holds(json.loads(result.model_dump_json()), json.loads((TWO / "result.json").read_text("utf-8")))
+    assert sync(result, result_objects(result)).result == result
+
+
+def test_a_projects_settings():
+    settings = ProjectSettings.of(ONE)
+    assert (settings.scheme_of("c1").name, settings.class_roles) == ("gist", {"Tumor B": "tumor"})
 
 
 def test_the_qupath_objects():
