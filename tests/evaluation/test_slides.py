@@ -163,3 +163,49 @@ def test_a_project_is_its_own_truth_and_the_detectors_figures_are_not(qupath, cl
         and of_project["false_alarms"] == of_files["false_alarms"] > 0
     )
     assert of_project["resampled"] == "cases" and "S5.tif" in of_project["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("label", "counts"), [("Annotated", (1, 1, 0)), ("Tumor", (1, 1, 0)), ("Necrosis", (0, 2, 1))]
+)
+def test_predictions_are_scored_only_where_the_truth_covers(tmp_path, label, counts):
+    write_slide(slide := tmp_path / "a.tif", 0)
+    marks = [Annotation(shapely.Point(x, 100), "Mitosis") for x in (100, 500)]
+    (truth := tmp_path / "a.geojson").write_text(
+        format_geojson([Annotation(shapely.box(0, 0, 320, 480), label), *marks])
+    )
+    (found := tmp_path / "found.csv").write_text("x,y\n100,100\n100,300\n400,300\n500,300\n")
+    assert evaluate(truth, predictions=found, mpp=0.5).counts == counts
+    assert evaluate(truth, slide, predictions=found, mpp=0.5).area_mm2 == pytest.approx(MM2 / 2, rel=0.05)
+    with pytest.raises(MitocountError, match="override-mpp"):
+        evaluate(truth, slide, predictions=found, mpp=0.25)
+    forced = evaluate(truth, slide, predictions=found, mpp=0.25, override_mpp=True)
+    assert forced.area_mm2 == pytest.approx(MM2 / 8, rel=0.1)
+
+
+def test_the_difference_in_false_alarms_on_one_image_is_uncertain(tmp_path):
+    write_slide(tmp_path / "a.tif", 0, 0, 16)
+    (tmp_path / "a.csv").write_text("x,y\n")
+    found = compare(tmp_path / "a.csv", tmp_path / "a.tif", models=[STRICT, LAX])
+    more = np.multiply(found.differences["lax"]["false_alarms_per_mm2"], found.first.area_mm2)
+    assert more == pytest.approx([16, 9, 24], abs=2.5)  # near the quantiles of Poisson
+
+
+def test_pixels_in_place_of_a_path_are_refused_and_one_class_needs_no_list(lab):
+    with pytest.raises(MitocountError, match="not files or folders"):
+        evaluate(lab / "truth", np.zeros((9, 9, 3), np.uint8))
+    (lab / "truth/s0.csv").write_text("x,y,class\n100,100,MF1\n")
+    assert (
+        evaluate(lab / "truth/s0.csv", lab / "slides/S0.tif", model=STRICT, classes="MF1").counts.misses == 1
+    )
+
+
+def test_boxes_around_tumor_cells_are_no_outline(tmp_path):
+    mitoses = write_slide(slide := tmp_path / "a.tif", 0, 5, 0)
+    marks = [Annotation(shapely.Point(each), "Mitosis") for each in mitoses]
+    (truth := tmp_path / "a.geojson").write_text(
+        format_geojson([Annotation(shapely.box(9, 9, 40, 40), "Tumor"), *marks])
+    )
+    assert evaluate(truth, slide, model=STRICT).counts == (5, 0, 0)
+    write_points(found := tmp_path / "found.csv", mitoses)
+    assert evaluate(truth, predictions=found, mpp=0.5).counts == (5, 0, 0)

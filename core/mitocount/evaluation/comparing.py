@@ -24,12 +24,14 @@ def differences(first: Evaluation, other: Evaluation) -> dict[str, Difference]:
         [[each.units.get(key, nothing) for each in (first, other)] for key in first.units | other.units],
         (-1, 8),
     )
-    drawn = resampled(rows).reshape(-1, 2, 4)
-    if first.resampled == "figures":
-        drawn[..., 3] = first.area_mm2 or 0
+    drawn = rates(resampled(rows).reshape(-1, 2, 4))
+    if first.resampled == "figures" and first.area_mm2:
+        # The area is fixed, and how many figures it holds is chance.
+        alarms = resampled(rows, any_number=True).reshape(-1, 2, 4)[..., 1]
+        drawn["false_alarms_per_mm2"] = alarms / first.area_mm2
     return {
         key: Difference(getattr(other, key) - getattr(first, key), *interval(each[:, 1] - each[:, 0]))
-        for key, each in rates(drawn).items()
+        for key, each in drawn.items()
         if None not in (getattr(first, key), getattr(other, key))
     }
 

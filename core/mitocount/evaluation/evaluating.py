@@ -62,7 +62,13 @@ def compare(
     progress: Progress = silent,
 ) -> Comparison:
     """Score models on the `images` that have a `truth`, or on a `dataset`. With `out`, it writes the page."""
-    paths = [Path(images)] if isinstance(images, Place) else [Path(each) for each in images]
+    try:
+        paths = [Path(images)] if isinstance(images, Place) else [Path(each) for each in images]
+    except TypeError:
+        raise MitocountError(
+            "images", "they are not files or folders", "Save them, and give their paths"
+        ) from None
+    classes = [classes] if isinstance(classes, str) else classes
     with validating("the options"):
         usual_um = read_manifest(Path(dataset)).box_um if dataset else BOX_UM
         rule = Rule(by=match, box_um=usual_um if box_um is None else box_um)
@@ -76,7 +82,15 @@ def compare(
         against = f"{Path(dataset).absolute().name} ({split})"
     elif isinstance(truth, Place) and predictions and mpp is not None and not (dataset or models):
         scored = evaluate_files(
-            Path(truth), Path(predictions), mpp, rule, classes=classes, cases=table, images=paths
+            Path(truth),
+            Path(predictions),
+            mpp,
+            rule,
+            classes=classes,
+            cases=table,
+            images=paths,
+            class_roles=given_roles(class_roles),
+            mpp_rule="override" if override_mpp else "agree",
         )
         found, against = Comparison({Path(predictions).name: scored}), Path(truth).name
     elif truth and not (dataset or predictions) and (paths or not isinstance(truth, Place)):

@@ -72,10 +72,12 @@ class Curve:
         return float(rates(self.counts[self.counts[:, 1] <= false_alarms])["recall"].max(initial=0))
 
 
-def resampled(rows: np.ndarray) -> np.ndarray:
-    """The column sums of many bootstrap samples of the rows."""
+def resampled(rows: np.ndarray, *, any_number: bool = False) -> np.ndarray:
+    """The column sums of many bootstrap samples of the rows. With `any_number`, how many varies too."""
     rows = rows if len(rows) else np.zeros((1, rows.shape[1]))
     kinds, numbers = np.unique(rows, axis=0, return_counts=True)  # so that order cannot matter
+    if any_number:
+        return np.random.default_rng(0).poisson(numbers, (_RESAMPLES, len(kinds))) @ kinds
     return np.random.default_rng(0).multinomial(len(rows), numbers / len(rows), _RESAMPLES) @ kinds
 
 

@@ -48,7 +48,7 @@ def truth_of(
         return MitocountError(slide.name, cause, "Mark every mitosis in an area classed Annotated")
     mitoses_of([*marks, *(() if regions or marks else _unclassed(areas))], slide.name, classes)
     check_marks(slide, marks_of(marks, size, classes))
-    area_px = _annotated_px(slide, areas, classes, class_roles or {})
+    area_px = annotated_px(slide.name, shapely.box(0, 0, *slide.size_px), areas, classes, class_roles or {})
     try:
         tissue_px = only_areas(
             find_tissue(slide.name, slide.overview, slide.size_px, size).intersection(area_px)
@@ -66,27 +66,31 @@ def truth_of(
     return Truth(size, rows[inside], doubtful_um, area_px, tissue_px, unknown_classes(marks, classes))
 
 
-def _annotated_px(
-    slide: Slide, areas: Sequence[Annotation], classes: Collection[str], class_roles: Mapping[str, Role]
+def annotated_px(
+    name: str,
+    whole: BaseGeometry,
+    areas: Sequence[Annotation],
+    classes: Collection[str],
+    class_roles: Mapping[str, Role],
 ) -> BaseGeometry:
     """Annotated areas, else the tumour, else everything. As in a count, an unknown class stops it."""
-    roles, whole = (
-        {class_key(label): role for label, role in class_roles.items()},
-        shapely.box(0, 0, *slide.size_px),
-    )
+    roles = {class_key(label): role for label, role in class_roles.items()}
 
     def role(area: Annotation) -> str:
         label = area.label or ""
         return roles.get(class_key(label), "annotated" if is_complete(label) else meaning(label))
 
     cells = {id(each) for each in cell_marks(areas, classes) if role(each) in (*FIGURES, "other")}
+    tumor = [each for each in areas if role(each) == "tumor"]
+    if all(cell_classes([each]) for each in tumor):  # boxes around tumour cells are no outline
+        cells |= set(map(id, tumor))
     areas = [each for each in areas if id(each) not in cells and role(each) != "ignored"]
     if any(role(each) == "annotated" for each in areas):
         areas = [e for e in areas if role(e) != "tumor"]
         areas = [replace(e, label=_SCORED) if role(e) == "annotated" else e for e in areas]
     elif all(role(each) == "excluded" for each in areas):
         areas = [*areas, Annotation(whole, _SCORED)]
-    outline = outline_if_any(areas, slide.name, {**class_roles, _SCORED: "tumor"})
+    outline = outline_if_any(areas, name, {**class_roles, _SCORED: "tumor"})
     return only_areas(whole.intersection(outline.polygon_px if outline else whole))
 
 
