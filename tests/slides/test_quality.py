@@ -104,6 +104,13 @@ def test_tissue_under_ink_is_left_out_and_ink_on_glass_is_glass(drawn, colour):
     assert (beside.tissue_px.area, beside.ink_px.area) == (pytest.approx(clean.tissue_px.area, rel=0.01), 0)
 
 
+@pytest.mark.parametrize("colour", [(120, 60, 180), (150, 50, 170), (160, 110, 205)])
+def test_violet_pen_on_glass_is_glass(drawn, colour):
+    pixels = np.pad(drawn.pixels, [(0, 800), (0, 0), (0, 0)], "edge")
+    seen, clean = surveyed(inked(pixels, np.s_[1650:2150], colour)), surveyed(pixels)
+    assert (seen.tissue_px.area, seen.ink_px.area) == (pytest.approx(clean.tissue_px.area, rel=0.01), 0)
+
+
 def test_much_ink_withholds_the_score(drawn):
     pixels = inked(drawn.pixels, np.s_[:, 1000:], INKS["blue"])
     result = mitocount.count(pixels, mpp=0.5, tumor=drawn.tumor)

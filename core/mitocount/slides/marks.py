@@ -36,10 +36,16 @@ def find_ink(cells: np.ndarray) -> np.ndarray:
     ink |= _grown(grey > np.maximum(1.2, 0.77 * green), grey > np.maximum(1.2, 0.6 * green), 0.1)
     # Blood and bone are red too, but less purely so, and never as even as ink on glass.
     is_red = (blue - red > 0.35) & (blue > 0.6 * green) & (red < 0.35 * green)
-    if is_red.any():
+    # Violet is the colour of nuclei, so it is known only on glass, where it is even. A stroke that runs
+    # on over tissue is let be: it cannot be told from dark tumour.
+    is_violet = (green > 0.7) & (red > 0.3 * green) & (red - blue > 0.1)
+    if is_red.any() or is_violet.any():
         is_even = _texture(np.exp(-cells[..., 1])) + _texture(cells[..., 0]) < _EVEN
         is_pure = (blue > 0.87 * green) & (red < 0.22 * green)
         ink |= _grown(is_red & (is_even | is_pure), is_red, 0.15)
+        if (violet := _grown(is_violet & is_even)).any():
+            is_as_dark = (cells > 0.85 * np.median(cells[violet], 0)).all(-1)
+            ink |= _widened(_grown(_widened(violet, 9) & is_as_dark, is_as_dark, 0.9), 3)
     return _widened(ink, 3)
 
 
