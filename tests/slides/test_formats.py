@@ -121,6 +121,18 @@ def test_a_second_scene_stops_the_count(tmp_path, region, second, options):
         seen(tmp_path / "a.tif", 0.25)
 
 
+@pytest.mark.parametrize("second", ["Scene 2", "macro image"])
+def test_a_word_in_the_name_of_the_case_does_not_make_a_scene_a_preview(tmp_path, region, second):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as file:
+        for name, scene in (("Scene 1", region.pixels), (second, region.pixels[:300, :500])):
+            file.write(scene, tile=(256, 256), metadata={"Name": f"12 macro-block.czi - {name}"})
+    if second == "Scene 2":
+        with pytest.raises(UnsupportedSlideError, match="it holds 2 "):
+            seen(tmp_path / "a.ome.tif", 0.25)
+    else:
+        assert seen(tmp_path / "a.ome.tif", 0.25)[0].size_px == region.pixels.shape[1::-1]
+
+
 def test_two_images_in_a_zarr_or_a_dicom_folder_stop_the_count(tmp_path, region):
     for inner in "01":
         write.ome_zarr(tmp_path / "a.zarr", region.pixels[:64, :64], 0.25, inner=inner)

@@ -1,11 +1,12 @@
 """What OME's metadata says of an image, in OME-TIFF and OME-Zarr alike."""
 
 import re
+from collections import Counter
 from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import fromstring
 
-IS_EXTRA = re.compile(r"(?<![a-z])(label|macro|overview|thumbnail|preview)(?![a-z])", re.IGNORECASE)
+_EXTRA = re.compile(r"(?<![a-z])(label|macro|overview|thumbnail|preview)(?![a-z])")
 
 _UM_PER = {
     **dict.fromkeys(("µm", "μm", "um", "micron", "microns", "micrometer"), 1.0),
@@ -19,6 +20,12 @@ _COLOURS = {"red": 0xFF0000, "green": 0x00FF00, "blue": 0x0000FF}
 
 def um_per(unit: str) -> float | None:
     return _UM_PER.get(unit.lower())
+
+
+def is_extra(name: str, main_name: str) -> bool:
+    """A label or preview. A word that the main image's name has too is the case's, and says nothing."""
+    words, shared = (Counter(_EXTRA.findall(each.lower())) for each in (name, main_name))
+    return bool(words - shared)
 
 
 def image_names(xml: str) -> list[str]:

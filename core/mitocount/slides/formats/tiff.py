@@ -21,7 +21,7 @@ from mitocount.slides.formats import (
     starts_with,
     too_large,
 )
-from mitocount.slides.formats.ome import IS_EXTRA, channel_order, stated_in_ome, um_per
+from mitocount.slides.formats.ome import channel_order, is_extra, stated_in_ome, um_per
 from mitocount.slides.levels import MAX_PLAIN_PIXELS, ArrayLevel, Contents, Grid, downsample_of, tiled_levels
 from mitocount.slides.tiff_tiles import Page, check_whole, tiff_grid
 
@@ -110,9 +110,8 @@ def _images(tiff: tifffile.TiffFile) -> list[_Image]:
             name = series.name if tiff.is_ome else f"{series.name} {pages[0].description[:200]}"
             images.append(_Image(index, name, dict(zip(level.axes, level.shape, strict=True)), pages))
     images.sort(key=lambda image: -math.prod(image.size_px))
-    return images[:1] + [
-        each for each in images[1:] if not IS_EXTRA.search(each.name) or each.series == images[0].series
-    ]
+    main = images[0]
+    return [each for each in images if each.series == main.series or not is_extra(each.name, main.name)]
 
 
 def _shows_the_same(small: Grid, large: Grid) -> bool:

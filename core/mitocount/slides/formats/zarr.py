@@ -9,7 +9,7 @@ import numpy as np
 
 from mitocount.slides.files import is_zarr
 from mitocount.slides.formats import TO_OME_TIFF, NotReadError, not_colour, several
-from mitocount.slides.formats.ome import IS_EXTRA, image_names, rgb_order, um_per
+from mitocount.slides.formats.ome import image_names, is_extra, rgb_order, um_per
 from mitocount.slides.levels import Contents, Grid, downsample_of, tiled_levels
 
 _CODECS = {"blosc", "bz2", "delta", "gzip", "lz4", "lzma", "shuffle", "zlib", "zstd"}
@@ -52,7 +52,7 @@ def _image(path: Path) -> tuple[Any, dict[str, Any]]:
     if isinstance(root, zarr.Group) and "multiscales" not in metadata(root):
         xml = path / "OME" / "METADATA.ome.xml"
         names = image_names(xml.read_text("utf-8")) if xml.is_file() else []
-        extras = {str(index) for index, name in enumerate(names) if index and IS_EXTRA.search(name)}
+        extras = {str(index) for index, name in enumerate(names) if is_extra(name, names[0])}
         groups = [group for name, group in root.groups() if name not in extras]
     images = [each for each in groups if "multiscales" in metadata(each)]
     if not images:
