@@ -62,6 +62,8 @@ def count(
         raise MitocountError(
             "--class, --class-column and --min-score", "they pick points", "Give --figures too"
         )
+    if not isinstance(figures, str | Path | None):
+        raise MitocountError("figures", "they are not a file", "Save them as CSV, and give its path")
     if figures is not None and (model or counter):
         raise MitocountError("--figures", "it takes the place of detecting", "Leave out --model and --server")
     if model and not counter:

@@ -205,6 +205,8 @@ def test_from_a_notebook(drawn):
     assert result.count == len(drawn.mitoses_px)
     assert mitocount.hotspot(result.figures).count == result.count
     assert len(result.to_dataframe()) == len(mitocount.detect(drawn.pixels, mpp=0.5))
+    with pytest.raises(mitocount.MitocountError, match="Save them as CSV"):
+        mitocount.count(drawn.slide, figures=result.to_dataframe())
     assert result.density().max() > 0
     assert "<svg" in result._repr_html_() or "<img" in result._repr_html_()
     assert all(getattr(mitocount, name) for name in dir(mitocount))

@@ -115,7 +115,7 @@ def compare(
 def _named(models: Sequence[Any]) -> dict[str, Model]:
     """Names and folders as they were given. Two callables may share a name."""
     named: dict[str, Model] = {}
-    for number, each in enumerate(models or [None], 1):
+    for number, each in enumerate([models] if isinstance(models, str) else models or [None], 1):
         model = load_model(each)
         name = str(each) if isinstance(each, Place) else model.config.name
         named[f"{name} ({number})" if name in named else name] = model
