@@ -27,32 +27,22 @@ class Cascade:
     patches_at_once: int = 32
     correction: Correction = field(default_factory=Correction)
 
-    @property
-    def patch_px(self) -> int:
-        return self.judging.patch_px if self.judging else 0
-
     def __call__(self, images: np.ndarray, border_px: float = 0) -> list[np.ndarray]:
         """For each image, rows of x, y, score and the atypical chance. Its border is context only."""
-        return [peaks for peaks, _ in self.described(images, border_px)]
-
-    def described(self, images: np.ndarray, border_px: float = 0) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each image, its peaks and their features."""
         found = self._screened(images, border_px)
         peaks = np.column_stack([np.vstack(found), np.full(sum(map(len, found)), np.nan)])
-        features = np.empty((len(peaks), 0))
         if self.judging and len(peaks):
             patches = [
-                cut_patch(image, xy, self.patch_px)
+                cut_patch(image, xy, self.judging.patch_px)
                 for image, each in zip(images, found, strict=True)
                 for xy in each[:, :2]
             ]
-            logits, peaks[:, 3], features = self.weigh(np.stack(patches), logit(peaks[:, 2]))
+            logits, peaks[:, 3], _ = self.weigh(np.stack(patches), logit(peaks[:, 2]))
             peaks[:, 2] = sigmoid(logits)
         else:
             peaks[:, 2] = sigmoid(self.correction.of(logit(peaks[:, 2])))
-        rows = np.split(np.arange(len(peaks)), np.cumsum([len(each) for each in found])[:-1])
-        kept = (each[peaks[each, 2] >= self.least_score] for each in rows)
-        return [(peaks[each], features[each]) for each in kept]
+        found = np.split(peaks, np.cumsum([len(each) for each in found])[:-1])
+        return [each[each[:, 2] >= self.least_score] for each in found]
 
     def _screened(self, images: np.ndarray, border_px: float) -> list[np.ndarray]:
         least = self.judging.least_score if self.judging else self.correction.score_before(self.least_score)
