@@ -20,8 +20,8 @@ from mitocount.slides.source import PixelSource
 
 # From images and the width of their border to each one's rows of x, y, score and the atypical chance.
 Finder = Callable[[np.ndarray, float], list[np.ndarray]]
-# From a tile and its pixels to those that the networks are to see, if any, and a note on them.
-Inspect = Callable[[Tile, np.ndarray], tuple[np.ndarray | None, Any]]
+# From a tile and its pixels to those that the networks are to see, and a note on them.
+Inspect = Callable[[Tile, np.ndarray], tuple[np.ndarray, Any]]
 
 # Neighbouring tiles both report this strip, so a figure on the seam is never missed by both.
 _SEAM_PX = 4
@@ -33,10 +33,10 @@ def _as_it_is(tile: Tile, image: np.ndarray) -> tuple[np.ndarray, None]:
 
 
 class Detector:
-    def __init__(self, model: Model, device: Device, cascade: Finder | None = None) -> None:
+    def __init__(self, model: Model, device: Device) -> None:
         config = model.config
         self.model, self.device, self.lattice = model, device, Lattice.of(config)
-        self.cascade: Any = partial(_corrected, cascade, config) if cascade else _cascade_of(model, device)
+        self.cascade: Any = _cascade_of(model, device)
         if device == "cuda":  # while some wait for the GPU, the others keep every core decoding
             self.workers = cores() + 2 * GPU_BATCHES["detector"]
         else:  # a network without a graph is a large one, and torch spreads it over the cores by itself
@@ -57,8 +57,6 @@ class Detector:
     def _look(self, source: PixelSource, inspect: Inspect, tile: Tile) -> tuple[np.ndarray, Any]:
         lattice, corner_um = self.lattice, self.lattice.corner_um(tile)
         image, note = inspect(tile, source.read(corner_um, lattice.size, lattice.mpp))
-        if image is None:
-            return np.empty((0, 4)), note
         (peaks,) = self.cascade(image[None], lattice.halo_px - _SEAM_PX)
         peaks[:, :2] = peaks[:, :2] * lattice.mpp + corner_um
         return peaks, note
