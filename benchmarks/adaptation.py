@@ -8,7 +8,6 @@ ten are scored. It is tried as scanned, and as a softer scanner with another sta
 """
 
 import os
-import re
 import sys
 import tempfile
 import time
@@ -19,7 +18,6 @@ import cv2
 import numpy as np
 import pandas as pd
 import shapely
-import simplejpeg
 from PIL import Image
 
 import mitocount
@@ -37,16 +35,19 @@ from mitocount.results.assessing import assess
 from mitocount.results.paging import next_page
 from mitocount.slides.opening import open_slide
 from mitocount.slides.pyramid import write_image
+from mitocount.training.disguises import compressed
+
+sys.path.append(str(Path(__file__).parents[1] / "training"))
+from make_bundled import HELD_OUT, SCREENING
 
 MPP, FRAME_PX, FRAMES, SLIDES = 0.5, 480, (6, 6), 10
 LARGE_UM, REPEATS = 7000, 12
 MEAN_PER_MM2, SPREAD = 20, 0.7  # of mitoses, which are log-normal between slides
-HELD_OUT = re.compile(r"TCGA-(?:A7|OL|S3|PE)-|tupac-(?:2[4-9]|[3-7]\d)")
 
 
 def sources():
     """For each slide: frames with the places that may be mitoses, and crops with a mitosis in the middle."""
-    doubtful = pd.read_csv(Path(__file__).parents[1] / "training/model_labels.csv").query("label == 'unsure'")
+    doubtful = pd.read_csv(SCREENING).query("label == 'unsure'")
     marked = pd.read_csv(DATA / "tissue/points.csv").file.value_counts()
     found = [([], []) for _ in range(2 * SLIDES)]
     for folder, kind in (("tissue-tcga", 0), ("tissue", 1)):
@@ -97,8 +98,7 @@ def other_scanner(pixels):
     shifted = cv2.LUT(
         pixels, (255 * np.linspace(0, 1, 256)[:, None, None] ** (0.8, 0.85, 0.7)).astype(np.uint8)
     )
-    soft = cv2.GaussianBlur(shifted, (0, 0), 0.7)
-    return simplejpeg.decode_jpeg(simplejpeg.encode_jpeg(soft, 70, colorsubsampling="420"))
+    return compressed(cv2.GaussianBlur(shifted, (0, 0), 0.7), 70)
 
 
 def verdicts_of(result, mitoses_px, unsure_px):
