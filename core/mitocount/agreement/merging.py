@@ -44,21 +44,13 @@ class Merged(Document):
     notes: list[str]
 
 
-def merged_points(
-    study: AnnotatorStudy, *, keep: Keep = "all", radius_um: float = HIT_RADIUS_UM
-) -> tuple[list[Annotation], list[Annotation]]:
-    """The kept mitoses and the cells that are still in dispute, each at the mean of its marks.
-
-    A cell can be in both. It then has one id, so that it is not imported twice.
-    """
-    kept, disputed, _ = _sorted_cells(study, keep, radius_um)
-    return kept, disputed
-
-
 def _sorted_cells(
     study: AnnotatorStudy, keep: Keep, radius_um: float
 ) -> tuple[list[Annotation], list[Annotation], list[Annotation]]:
-    """The kept, the disputed and the look-alikes."""
+    """The kept, the disputed and the look-alikes, each at the mean of its marks.
+
+    A cell can be both kept and disputed. It then has one id, so that it is not imported twice.
+    """
     if keep not in get_args(Keep):
         raise MitocountError("--keep", f"{keep!r} is not a rule", "Choose all, majority or union")
     everyone = len(study.annotators)
