@@ -33,7 +33,7 @@ _HARMLESS = frozenset(
 def with_stated_classes(annotations: Sequence[Annotation]) -> list[Annotation]:
     """An object with no class takes it from the one column of classes. A verdict overrules a class."""
     columns = _columns(annotations)
-    verdicts = [key for key in columns if _VERDICT.fullmatch(plain(key))]
+    verdicts = [key for key in columns if _holds_verdicts(key)]
     holders = [key for key, values in columns.items() if key not in verdicts and _holds_classes(key, values)]
     keys = holders if len(holders) == 1 else []
 
@@ -100,7 +100,7 @@ def is_confirmed(mitosis: Annotation) -> bool:
 
 
 def _has_verdict(point: Annotation) -> bool:
-    return any(text and _VERDICT.fullmatch(plain(key)) for key, text in point.metadata.items())
+    return any(text and _holds_verdicts(key) for key, text in point.metadata.items())
 
 
 def check_columns(counted: Sequence[Annotation], others: Sequence[Annotation], subject: object) -> None:
@@ -140,6 +140,10 @@ def _columns(annotations: Iterable[Annotation]) -> dict[str, set[str]]:
     }
 
 
+def _holds_verdicts(key: str) -> bool:
+    return bool(_VERDICT.fullmatch(plain(key)))
+
+
 def _holds_classes(key: str, values: Collection[str]) -> bool:
     if len(values) > MOST_LEVELS:
         return False
@@ -148,7 +152,7 @@ def _holds_classes(key: str, values: Collection[str]) -> bool:
 
 
 def _as_class(key: str, value: str, *, chosen: bool = False) -> str:
-    is_verdict = chosen or _VERDICT.fullmatch(plain(key))
+    is_verdict = chosen or _holds_verdicts(key)
     if (is_verdict or means_mitosis(plain(key).removeprefix("is"))) and (
         says := _yes_or_no(value)
     ) is not None:
@@ -166,7 +170,7 @@ def _may_deny(key: str, values: Collection[str], unclassed: int, has_blanks: boo
     said = [_as_class(key, value) for value in values]
     if any(meaning(each) in ("rejected", "unsure", "candidate") or _DENIAL.search(each) for each in said):
         return True
-    answers, is_verdict = set(map(_yes_or_no, values)), bool(_VERDICT.fullmatch(plain(key)))
+    answers, is_verdict = set(map(_yes_or_no, values)), _holds_verdicts(key)
     if answers in ({True}, {False}) and has_blanks and not is_verdict:
         return True
     if len(values) > MOST_LEVELS or all(map(means_mitosis, said)):
