@@ -80,7 +80,9 @@ def _rows_of_cells(table: Table) -> Sequence[int]:
     remedy = "In QuPath, export the objects as GeoJSON instead of their measurements"
     rows = []
     columns = [map(plain, table.text(column)) for column in ("object type", "roi")]
-    sizes = [table.numbers(column, missing=math.nan, blanks=_NOT_MEASURED) for column in list(_MEASURED)[2:]]
+    sizes = [
+        table.numbers(column, missing=math.nan, blanks=_NOT_MEASURED) for column in ("num points", "area um2")
+    ]
     for row, (kind, roi, points, area_um2, label) in enumerate(
         zip(*columns, *sizes, table.text("label"), strict=True)
     ):
