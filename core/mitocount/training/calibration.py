@@ -5,13 +5,12 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaincinv
 
 from mitocount.base.errors import MitocountError
 from mitocount.base.progress import Progress
 from mitocount.datasets.dataset import Sample
 from mitocount.detection.cascade import Cascade
-from mitocount.evaluation.metrics import Curve
+from mitocount.evaluation.metrics import Curve, rate_interval
 from mitocount.evaluation.validation import LEAST_SCORE, detect_samples, open_area_mm2, validate
 from mitocount.models.folder import StageName
 from mitocount.models.patch_judge import PATCH_PX
@@ -89,7 +88,7 @@ def _thresholds(cascade: Cascade, samples: list[Sample], mpp: float) -> dict[str
 
 def _highest_rate(alarms: int, area_mm2: float) -> float:
     """The top of the 95 % interval, since a few alarms in a small area prove no low rate."""
-    return round(float(gammaincinv(alarms + 1, 0.975)) / area_mm2, 2)
+    return round(rate_interval(alarms, area_mm2)[1], 2)
 
 
 def _shown(detector: Network, setting: Setting, passes: int, progress: Progress) -> Network:
