@@ -30,7 +30,7 @@ class Looks(NamedTuple):
     patch_px: int
     views: int
     has_features: bool = False  # and before them the logit of being atypical
-    atypical: tuple[float, ...] | None = None  # stays if the images have too few subtypes
+    atypical: tuple[float, float] | None = None  # stays if the images have too few subtypes
 
 
 def fit_judging(
@@ -42,8 +42,9 @@ def fit_judging(
     alarms = np.sort(np.concatenate([peaks[~hits, 2] for _, peaks, hits in found]))[::-1]
     last = min(len(alarms), int(_SCREENED_PER_MM2 * area_mm2))
     least_score = round(float(np.append(alarms, earlier.least_score)[last]), 4)
-    kept = {name: getattr(looks, name) for name in ("patch_px", "views", "atypical")}
-    judging = Judging(least_score=least_score, **kept)
+    judging = Judging(
+        least_score=least_score, patch_px=looks.patch_px, views=looks.views, atypical=looks.atypical
+    )
     if not (passed := list(_passed(found, network, judging, mpp))):
         return judging
     peaks, maps, hits, subtypes = map(np.concatenate, zip(*passed, strict=True))
@@ -52,9 +53,8 @@ def fit_judging(
     if len(set(hits)) == 2:
         weights = np.where(hits, DENSITY_PER_MM2 * area_mm2 / mitoses, 1)
         fit = LogisticRegression().fit(np.column_stack([logit(peaks[:, 2]), maps[:, 0]]), hits, weights)
-        judging = judging.but(
-            **dict(zip(("detector_weight", "judge_weight", "bias"), _terms(fit), strict=True))
-        )
+        first, second, bias = _terms(fit)
+        judging = judging.but(detector_weight=first, judge_weight=second, bias=bias)
     known = hits & ~np.isnan(subtypes)
     if (
         judging.features
