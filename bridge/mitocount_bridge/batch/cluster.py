@@ -16,10 +16,8 @@ from distributed import Client, Future, KilledWorker, LocalCluster
 from mitocount.base.documents import read_json
 from mitocount.base.errors import MitocountError
 from mitocount_bridge.batch.jobs import Setup, SlideJob
-from mitocount_bridge.batch.receipts import Receipt
+from mitocount_bridge.batch.receipts import Outcome
 from mitocount_bridge.batch.work import count_job
-
-Outcome = Receipt | MitocountError
 
 _LOCAL_SETTINGS = {
     "distributed.nanny.pre-spawn-environ": {},  # Dask would hold torch to one core

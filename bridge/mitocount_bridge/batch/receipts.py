@@ -36,6 +36,9 @@ class Receipt(Document):
     entry: Entry
 
 
+Outcome = Receipt | MitocountError
+
+
 def inputs_of(job: SlideJob, setup: Setup) -> Inputs:
     if isinstance(job.outline, Path):
         try:

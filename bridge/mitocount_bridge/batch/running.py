@@ -22,13 +22,11 @@ from mitocount.results.result import VERSION
 from mitocount.results.tables import check_replaceable
 from mitocount_bridge.batch.jobs import SLIDES_FOLDER, CohortSettings, Setup, SlideJob
 from mitocount_bridge.batch.moved import unclaimed_reviews
-from mitocount_bridge.batch.receipts import Receipt, inputs_of, stored_receipt, vouches
+from mitocount_bridge.batch.receipts import Outcome, Receipt, inputs_of, stored_receipt, vouches
 from mitocount_bridge.batch.sources import Given, case_ids, read_jobs
 from mitocount_bridge.projects.cases import Cases
 from mitocount_bridge.projects.cohort import Scored, in_case, wishes_for_many
 from mitocount_bridge.projects.tables import TABLES, write_cohort
-
-Outcome = Receipt | MitocountError
 
 
 @dataclass(frozen=True)

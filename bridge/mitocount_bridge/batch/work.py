@@ -18,11 +18,11 @@ from mitocount.results.recounting import Wishes
 from mitocount.results.result import VERSION, Result, Submission
 from mitocount_bridge.batch.jobs import SLIDES_FOLDER, Setup, SlideJob, sha256
 from mitocount_bridge.batch.moved import claim_review, has_outline
-from mitocount_bridge.batch.receipts import RECEIPT_FILE, Receipt, inputs_of, stored_receipt, vouches
+from mitocount_bridge.batch.receipts import RECEIPT_FILE, Outcome, Receipt, inputs_of, stored_receipt, vouches
 from mitocount_bridge.projects.results import roles_for
 
 
-def count_job(job: SlideJob, setup: Setup) -> Receipt | MitocountError:
+def count_job(job: SlideJob, setup: Setup) -> Outcome:
     """A fault is returned, as Dask would log a raised one with its traceback."""
     try:
         _check_worker(setup)
