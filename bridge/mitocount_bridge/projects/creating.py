@@ -17,6 +17,7 @@ from mitocount.slides.files import files_of, find_slides, is_dicom, is_slide, is
 from mitocount_bridge.projects.cases import Cases, cases_of
 from mitocount_bridge.projects.java import java, java_faults, start
 from mitocount_bridge.projects.new_images import add_images
+from mitocount_bridge.projects.pixels import names_a_zarr
 from mitocount_bridge.projects.project import CASE_KEY, PROJECT_FILE, Project, is_project, open_project
 from mitocount_bridge.projects.storage import locked, read_if_there, replace_unchanged
 
@@ -86,7 +87,7 @@ def _slides_named(given: Sequence[str | Path], project: Path) -> list[Path]:
 
 def _entrance(path: Path) -> Path:
     """One path for a slide, whichever of its files was named."""
-    if path.name in (".zattrs", ".zgroup", "zarr.json"):
+    if names_a_zarr(path):
         return path.parent
     return min(files_of(path)) if is_slide(path) and is_dicom(path) else path
 

@@ -83,8 +83,7 @@ class Reader:
         _check_one_plane(name, self.planes)
         if self.file is None:
             raise OtherPixelsError(name, "QuPath rotates, crops or downloads it")
-        # Bio-Formats names an OME-Zarr folder by a file in it.
-        path = self.file.parent if self.file.name in (".zattrs", ".zgroup", "zarr.json") else self.file
+        path = self.file.parent if names_a_zarr(self.file) else self.file
         if not is_slide(path):
             raise UnreachableError(
                 name, f"its slide is not at {path}", "Connect its drive, or update the path in QuPath"
@@ -130,6 +129,11 @@ class Reader:
             yield server
         finally:
             server.close()
+
+
+def names_a_zarr(file: Path) -> bool:
+    """Bio-Formats names an OME-Zarr folder by a file in it."""
+    return file.name in (".zattrs", ".zgroup", "zarr.json")
 
 
 def _check_one_plane(name: str, planes: int) -> None:
