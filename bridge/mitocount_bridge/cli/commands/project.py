@@ -149,11 +149,13 @@ def _show(
     project: Path, outcomes: Sequence["Outcome"], out: Path | None, as_json: bool, notes: Sequence[str] = ()
 ) -> None:
     from mitocount_bridge.projects import write_tables
+    from mitocount_bridge.projects.results import with_whole_cases
     from mitocount_bridge.projects.summary import case_rows, slide_row, summary_text
 
-    cases = case_rows(outcomes)
+    whole = with_whole_cases(outcomes)  # or the rows and the tables would each read the other slides
+    cases = case_rows(whole)
     text = summary_text(outcomes, cases, notes)
-    text += f"\nWritten to {places(write_tables(outcomes, out))}" if out else ""
+    text += f"\nWritten to {places(write_tables(whole, out))}" if out else ""
     answer(as_json, {"slides": list(map(slide_row, outcomes)), "cases": cases, "notes": notes}, text)
     if failed := [each for each in outcomes if each.error]:
         first = failed[0].error
