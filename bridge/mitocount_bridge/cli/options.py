@@ -36,21 +36,24 @@ device = click.option(
     "--device", type=click.Choice(["cpu", "cuda"]), help="cuda is an NVIDIA card.  [default: cuda if usable]"
 )
 overlap = click.option("--overlap", type=float, help=f"{_OVERLAP}  [new slides: 0.25]")
+area = click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham.")
+pool = click.option("--pool/--no-pool", default=None, help="Let one hotspot span separate pieces of tissue.")
+all_tumor = click.option(
+    "--all-tumor/--no-all-tumor", default=None, help="Tissue with no outline is all tumour, so score it."
+)
 scheme = together(
     click.option("--scheme", default="nottingham", help="A name from 'mitocount schemes', or a file."),
-    click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham."),
+    area,
 )
 # For commands that may count a slide again, where None leaves the slide's earlier choice as it is.
 wishes = together(
     click.option("--scheme", help="A name from 'mitocount schemes', or a file.  [new slides: nottingham]"),
-    click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham."),
+    area,
     click.option("--method", type=METHOD, help="The hotspot's shape.  [new slides: field]"),
     overlap,
-    click.option("--pool/--no-pool", default=None, help="Let one hotspot span separate pieces of tissue."),
+    pool,
     click.option("--runners-up", type=int, help="How many next-best hotspots to give.  [new slides: 2]"),
-    click.option(
-        "--all-tumor/--no-all-tumor", default=None, help="Tissue with no outline is all tumour, so score it."
-    ),
+    all_tumor,
     click.option("--amend", is_flag=True, help="Let a signed result change. The signed version is kept."),
 )
 search = together(

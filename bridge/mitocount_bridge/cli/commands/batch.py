@@ -37,12 +37,10 @@ def _methods(context: click.Context, option: click.Parameter, values: tuple[str,
 @click.option("--mpp", type=float, help="Pixel size in µm, for the slides that state none.")
 @options.override_mpp
 @click.option("--scheme", help="A name from 'mitocount schemes', or a file.  [new cases: nottingham]")
-@click.option("--area", "area_mm2", type=float, help="Another counting area in mm², for nottingham.")
+@options.area
 @options.overlap
-@click.option("--pool/--no-pool", default=None, help="Let one hotspot span separate pieces of tissue.")
-@click.option(
-    "--all-tumor/--no-all-tumor", default=None, help="Tissue with no outline is all tumour, so score it."
-)
+@options.pool
+@options.all_tumor
 @click.option("--amend", is_flag=True, help="Let signed results change. The signed versions are kept.")
 @options.model
 @options.device
