@@ -69,8 +69,8 @@ def count_source(
         if wishes.model or not earlier or earlier.model.name in installed_models():
             raise
         return _without_its_model(earlier, source, wishes)
-    scan = start_scan(source, detector.model, known)
-    if earlier and scan.scanned_px.is_empty:
+    scan = start_scan(source, detector.model, known or earlier)
+    if known and earlier and scan.scanned_px.is_empty:
         scan = start_scan(source, detector.model, earlier)
     region_px = tumor_tissue(source.name, scan.tissue_px, chosen.outline)
     scan = extend_scan(scan, source, detector, region_px, progress)

@@ -2,7 +2,6 @@
 
 from mitocount.base.documents import Record
 from mitocount.figures.figure import pair_up
-from mitocount.figures.matching import HIT_RADIUS_UM
 from mitocount.results.result import Result, Submission
 from mitocount.results.wording import count_text, score_text
 
@@ -24,6 +23,8 @@ def comparisons(result: Result) -> tuple[Comparison, ...]:
 
 
 def _compared(first: Result, second: Result, submission: Submission) -> Comparison:
+    from mitocount.figures.matching import HIT_RADIUS_UM  # it loads SciPy, which a first count needs none of
+
     ours, theirs = (
         [each for each in reading.figures if each.verdict not in (None, "unsure")]
         for reading in (first, second)
