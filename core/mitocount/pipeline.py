@@ -15,7 +15,7 @@ from mitocount.figures.scan import Scan
 from mitocount.models.folder import installed_models
 from mitocount.results.assessing import UnscannedError
 from mitocount.results.history import change_from, locked
-from mitocount.results.recounting import Wishes, choices, of_this_slide, recounted, with_work_of
+from mitocount.results.recounting import Wishes, choices, detections_alone, of_this_slide, recounted
 from mitocount.results.result import Result
 from mitocount.slides.opening import SlideLike, open_slide
 from mitocount.slides.slide import Slide
@@ -76,7 +76,7 @@ def count_source(
     scan = extend_scan(scan, source, detector, region_px, progress)
     if given is not None:
         scan = with_given(scan, given)
-    scanned(with_work_of(scan.with_figures(()), scan))
+    scanned(detections_alone(scan))
     return recounted(scan, wishes, earlier)
 
 

@@ -12,6 +12,7 @@ from mitocount.results.countable import UnscannedError, countable
 from mitocount.results.enough import plan_pages
 from mitocount.results.listing import Listing
 from mitocount.results.result import VERSION, Region, Result, Submission
+from mitocount.results.standing import PAGE
 from mitocount.results.withholding import withheld_if_unproven, withheld_if_unseen
 from mitocount.scoring.schemes import Scheme
 from mitocount.scoring.tally import Tally, tally
@@ -59,7 +60,7 @@ def assess(
     bounds = bounds.but(next_figures=tuple(dict.fromkeys(most_promising + bounds.next_figures)))
 
     if submission and not paging.can_sign:
-        cause = f"the review is not finished: about {paging.pages_left * 24} pictures remain"
+        cause = f"the review is not finished: about {paging.pages_left * PAGE} pictures remain"
         raise MitocountError(scan.slide.name, cause, "Judge the next page, and sign when none is left")
     if submission:
         scored = scored.but(at_least=paging.at_least)

@@ -9,6 +9,7 @@ from cachetools import LRUCache, cached
 
 from mitocount.annotations.regions import Outline, check_on_slide, tumor_tissue
 from mitocount.base.errors import MitocountError
+from mitocount.base.frames import UM2_PER_MM2
 from mitocount.base.geometry import only_areas
 from mitocount.figures.figure import Figure, positions_px
 from mitocount.figures.scan import Doubt, Scan
@@ -91,4 +92,4 @@ def _countable(
         )
         region_um = region_um.union(cells_um)
     search = search_for(scheme, settings, region_um, pixel_size.to_um(scan.tissue_px))
-    return Countable(search, round(region_um.area / 1e6, 6), left_out_mm2, scan.doubts_in(region_px))
+    return Countable(search, round(region_um.area / UM2_PER_MM2, 6), left_out_mm2, scan.doubts_in(region_px))

@@ -11,6 +11,7 @@ from mitocount.base.errors import MitocountError
 from mitocount.hotspots.settings import Method
 from mitocount.results.assessing import assess
 from mitocount.results.cases import Brief, brief_of
+from mitocount.results.recounting import detections_alone
 from mitocount.results.result import Result
 
 
@@ -70,10 +71,9 @@ def _automatic(result: Result, method: Method) -> Result:
     is_untouched = not (result.holds_peoples_work or result.field_px or result.detector_count is None)
     if is_untouched and method == result.hotspot.method:
         return result
-    figures = [each.but(verdict=None) for each in result.all_figures if each.origin == "detector"]
     search = result.search.but(method=method, runners_up=0)
     return assess(
-        result.with_figures(figures), result.region.outline, result.scheme, search, all_tumor=result.all_tumor
+        detections_alone(result), result.region.outline, result.scheme, search, all_tumor=result.all_tumor
     )
 
 

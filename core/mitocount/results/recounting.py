@@ -84,9 +84,16 @@ def recounted(scan: Scan, wishes: Wishes, earlier: Result | None) -> Result:
 
 def with_work_of(earlier: Scan, scan: Scan) -> Scan:
     """The scan's detections, with the verdicts and added figures of `earlier` and no others."""
-    detected = [
-        each.but(verdict=None, own_class=None) if each.verdict else each
-        for each in scan.all_figures
-        if each.origin == "detector"
-    ]
+    detected = detections_alone(scan).figures
     return scan.with_figures(keep_peoples_work(earlier.all_figures, detected, scan.pixel_size))
+
+
+def detections_alone(scan: Scan) -> Scan:
+    """With people's verdicts and additions set aside."""
+    return scan.with_figures(
+        [
+            each.but(verdict=None, own_class=None) if each.verdict else each
+            for each in scan.all_figures
+            if each.origin == "detector"
+        ]
+    )

@@ -5,9 +5,7 @@ from mitocount.results.countable import FLAW_WORDS
 from mitocount.results.result import Result
 from mitocount.results.standing import MOST_PAGES, Why
 from mitocount.scoring import wording
-from mitocount.scoring.wording import count_text, mitoses, score_words, withheld_words
-
-__all__ = ["count_text", "score_words", "withheld_words"]
+from mitocount.scoring.wording import count_text, mitoses, score_words
 
 WHY_WORDS: dict[Why, str] = {
     "count_proven": "no other area can hold more of the figures that were found",

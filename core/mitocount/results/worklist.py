@@ -8,7 +8,7 @@ from mitocount.base.documents import Record
 from mitocount.base.errors import MitocountError
 from mitocount.base.text import case_key, listed
 from mitocount.results.cases import Brief, Case, case_of
-from mitocount.scoring.wording import no_score_text, score_words
+from mitocount.scoring.wording import count_text, score_text
 
 
 class CaseSlide(Record):
@@ -83,16 +83,12 @@ def is_finished(slide: CaseSlide) -> bool:
 
 
 def count_words(case: Case) -> str:
-    count = "{} to {}".format(*case.count_range) if case.count_range else str(case.count)
-    return f"{'at least ' if case.at_least and case.count else ''}{count} in {case.area_mm2:.2f} mm²"
+    return f"{count_text(case)} in {case.area_mm2:.2f} mm²"
 
 
 def case_score(case: Case) -> str:
-    if case.withheld:
-        return no_score_text(case.scheme, case.least_score, case.withheld)
-    return score_words(case.scheme, case.least_score) + (
-        ", provisional" if case.status == "unreviewed" else ""
-    )
+    is_provisional = case.status == "unreviewed" and not case.withheld
+    return score_text(case) + (", provisional" if is_provisional else "")
 
 
 def _status(slides: Sequence[CaseSlide]) -> str:

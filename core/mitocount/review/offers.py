@@ -3,6 +3,7 @@
 import math
 
 from mitocount.base.documents import Record
+from mitocount.base.frames import UM2_PER_MM2
 from mitocount.results.countable import countable
 from mitocount.results.result import Result
 from mitocount.results.standing import Paging
@@ -52,7 +53,7 @@ def small_pieces(reading: Result) -> SmallPieces | None:
     search = countable(reading, reading.region.outline, scheme, reading.search).search
     if search.has_full_area:
         return None
-    largest_mm2 = search.largest_um2 / 1e6
+    largest_mm2 = search.largest_um2 / UM2_PER_MM2
     can_pool = not reading.search.pool and reading.region.area_mm2 >= scheme.area_mm2
     area_mm2 = math.floor(largest_mm2 * 100) / 100
     can_shrink = bool(scheme.limits_per_mm2) and area_mm2 >= LEAST_AREA_MM2

@@ -4,7 +4,7 @@ from mitocount.base.errors import MitocountError
 from mitocount.figures.figure import Figure
 from mitocount.figures.scan import Scan
 from mitocount.results.history import Choices, change_from, locked, revised
-from mitocount.results.recounting import with_work_of
+from mitocount.results.recounting import detections_alone, with_work_of
 from mitocount.results.result import Result
 
 
@@ -16,7 +16,7 @@ def with_second_in_hand(result: Result, blind: bool) -> Result:
         raise MitocountError(result.slide.name, "a second reading needs a signed first one", "Sign it first")
     done = tuple(each for each in result.second_readings if each.is_signed)
     begun = next((each for each in result.second_readings if not each.is_signed), None)
-    scan = with_work_of(begun or result.with_figures(()), result)
+    scan = with_work_of(begun, result) if begun else detections_alone(result)
     reading = revised(begun, scan, Choices.of(result).but(field_px=begun.field_px if begun else None))
     return result.but(second_readings=(*done, reading), blind=True)
 

@@ -1,5 +1,7 @@
 """How a count and a score are put to people, the same everywhere."""
 
+from typing import Protocol
+
 from mitocount.scoring.schemes import Scheme
 from mitocount.scoring.tally import Hotspot, Tally, Withheld
 
@@ -15,8 +17,21 @@ _WITHHELD: dict[Withheld, str] = {
 _SHAPES = {"window": "best window", "grid": "best window on a grid", "hull": "best polygon"}
 
 
-def withheld_words(reason: Withheld) -> str:
-    return _WITHHELD[reason]
+class Scored(Protocol):
+    """A slide's tally, or a case."""
+
+    @property
+    def count(self) -> int | None: ...
+    @property
+    def count_range(self) -> tuple[int, int] | None: ...
+    @property
+    def at_least(self) -> bool: ...
+    @property
+    def least_score(self) -> int: ...
+    @property
+    def withheld(self) -> Withheld | None: ...
+    @property
+    def scheme(self) -> Scheme: ...
 
 
 def score_words(scheme: Scheme, score: int) -> str:
@@ -28,7 +43,7 @@ def mitoses(count: int | str) -> str:
     return f"{count} {'mitosis' if str(count).split()[-1] == '1' else 'mitoses'}"
 
 
-def count_text(tally: Tally) -> str:
+def count_text(tally: Scored) -> str:
     if tally.count is None and tally.count_range:
         return "{} to {}".format(*tally.count_range)
     return f"at least {tally.count}" if tally.at_least and tally.count else str(tally.count)
@@ -36,10 +51,10 @@ def count_text(tally: Tally) -> str:
 
 def no_score_text(scheme: Scheme, least_score: int, reason: Withheld) -> str:
     least = f" (at least: {score_words(scheme, least_score)})" if least_score > scheme.bands[0].score else ""
-    return f"no score{least}, since {withheld_words(reason)}"
+    return f"no score{least}, since {_WITHHELD[reason]}"
 
 
-def score_text(tally: Tally) -> str:
+def score_text(tally: Scored) -> str:
     if tally.withheld:
         return no_score_text(tally.scheme, tally.least_score, tally.withheld)
     return score_words(tally.scheme, tally.least_score)
