@@ -32,7 +32,7 @@ class MitoCases {
         try {
             brief(entry, terms)
         } catch (MitoError | IOException e) {
-            if (e instanceof MitoError && e.code in ['down', 'token'])
+            if (e instanceof MitoError && e.failsEveryImage())
                 throw e
             faults << "${name} cannot be read, and is listed as not counted.".toString()
             null

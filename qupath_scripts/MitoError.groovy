@@ -10,6 +10,11 @@ class MitoError extends RuntimeException {
         this.code = code
     }
 
+    /** A run over many images stops at it, and goes on after any other. */
+    boolean failsEveryImage() {
+        code in ['down', 'token']
+    }
+
     String getLine() {
         "${reason}. ${remedy}."
     }

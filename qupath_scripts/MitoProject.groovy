@@ -54,7 +54,7 @@ class MitoProject {
             try {
                 "${entry.imageName}\n" + withImage(entry) { MitoImage image -> asking(image) { image.countUnattended([:], tissue, this.&count.curry(image)) } }
             } catch (MitoError | IOException e) {
-                if (e instanceof MitoError && e.code in ['down', 'token'])
+                if (e instanceof MitoError && e.failsEveryImage())
                     throw e
                 "${entry.imageName}\nNOT COUNTED. ${e instanceof MitoError ? e.line : 'It cannot be read or saved.'}"
             }
@@ -73,7 +73,7 @@ class MitoProject {
                             jobs << image.storedJob(for_adapting: true, name: entry.imageName, earlier: image.result + image.newCase(image.result))
                     }
                 } catch (MitoError | IOException e) {
-                    if (e instanceof MitoError && e.code in ['down', 'token'])
+                    if (e instanceof MitoError && e.failsEveryImage())
                         throw e
                     leftOut << "Left out: ${entry.imageName}. ${e instanceof MitoError ? e.reason : 'It cannot be read'}.".toString()
                 }
