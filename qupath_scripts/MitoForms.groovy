@@ -87,6 +87,10 @@ class MitoForms {
         new Button(text: text, focusTraversable: false, minWidth: Control.USE_PREF_SIZE).tap { onAction = { MitoTask.guarded(action) } }
     }
 
+    static MenuItem item(String text, Closure action) {
+        new MenuItem(text).tap { onAction = { MitoTask.guarded(action) } }
+    }
+
     /** Rows of a label and a control. The user can agree only once all of `needed` are filled. */
     static boolean ask(String title, List<List> rows, String agree = 'OK', List<ObservableValue> needed = []) {
         def grid = new GridPane(hgap: 12, vgap: 8)

@@ -1,6 +1,5 @@
 import javafx.application.Platform
 import javafx.beans.value.ChangeListener
-import javafx.scene.control.MenuItem
 import javafx.scene.control.SeparatorMenuItem
 import qupath.fx.dialogs.Dialogs
 import qupath.lib.common.ColorTools
@@ -16,7 +15,7 @@ class MitoMenu {
         def (commands, counting) = [new MitoMenu(qupath: qupath), new MitoCounting(qupath: qupath)]
         qupath.allViewers.each { MitoRings.of(it) }
         qupath.projectProperty().addListener({ property, before, after -> Platform.runLater { commands.offerInSitu() } } as ChangeListener)
-        def item = { String text, Closure command -> new MenuItem(text).tap { onAction = { MitoTask.guarded(command) } } }
+        def item = MitoForms.&item
         qupath.getMenu('Mitocount', true).items.setAll(
                 item('Count mitoses') { counting.count(imageOf(qupath)) },
                 item('Review...') { commands.review() },

@@ -99,7 +99,7 @@ class MitoWindow {
 
     List judgingTools() {
         Map view = review.view
-        def item = { String text, Closure action -> new MenuItem(text).tap { onAction = { MitoTask.guarded(action) } } }
+        def item = MitoForms.&item
         fields.items.setAll(view.fields.indexed().collect { int rank, Map field ->
             rank ? item("Count in ${field.label.uncapitalize()} (${field.count})") { review.place(field_px: field.centre_px) } : item('Show it', review.&showHotspot)
         })
